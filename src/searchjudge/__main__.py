@@ -1,0 +1,3 @@
+from searchjudge.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""How a program asks. Each command of the command line is one call here."""

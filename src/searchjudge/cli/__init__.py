@@ -1,0 +1,64 @@
+"""How a person asks, in a terminal. Only this package prints or exits."""
+
+import os
+import signal
+import sys
+
+import click
+
+from searchjudge.cli import collecting, comparing, converting, judging, scoring
+from searchjudge.cli.shared import cli, tell
+from searchjudge.errors import InputError
+
+__all__ = ["cli", "collecting", "comparing", "converting", "judging", "main", "run", "scoring"]
+
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status. Only `gate` gives 1, so nothing here may."""
+    try:
+        try:
+            with cli.make_context("searchjudge", arguments) as context:
+                status = cli.invoke(context)
+        except click.exceptions.Exit as done:
+            status = done.exit_code
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        return BAD_INPUT
+    except InputError as error:
+        tell(f"Error: {error}")
+        return BAD_INPUT
+    except (KeyboardInterrupt, click.Abort):
+        tell("Stopped.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return PIPE_CLOSED
+    except OSError as error:
+        tell(f"Error: cannot use {error.filename or 'the output'}: {error.strerror or error}.")
+        _discard_output()
+        return BAD_INPUT
+    except BaseException as error:
+        if isinstance(error, SystemExit) or os.environ.get("SEARCHJUDGE_DEBUG"):
+            raise
+        tell(
+            f"Error: searchjudge failed unexpectedly ({type(error).__name__}: {str(error)[:300]}). "
+            "Set SEARCHJUDGE_DEBUG=1 to see where, and please report it."
+        )
+        return BAD_INPUT
+    return status or 0
+
+
+def _discard_output() -> None:
+    """So that the flush at exit does not fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main() -> None:
+    if "_SEARCHJUDGE_COMPLETE" in os.environ:
+        cli.main(prog_name="searchjudge")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as for Ctrl-C, leaving no half-written file
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

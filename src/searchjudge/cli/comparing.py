@@ -1,0 +1,110 @@
+"""Commands that say whether one run is better than another."""
+
+from typing import Any
+
+import click
+
+import searchjudge as sj
+from searchjudge.cli import shared
+from searchjudge.cli.shared import cli, flag, judged, option, show
+
+alpha = option("--alpha", type=float, default=0.05, help="The significance level.")
+todo = shared.together(
+    option("--todo", metavar="FILE", help="Write the pairs to judge, most decisive first."), shared.force
+)
+method = shared.together(
+    option("--baseline", metavar="NAME", help="The run to compare with, if not the first."),
+    option(
+        "--test",
+        type=click.Choice(["t", "randomisation", "randomization", "tukey"]),
+        metavar="[t|randomisation|tukey]",
+        default="t",
+        help="The paired test.",
+    ),
+    option(
+        "--correction",
+        type=click.Choice(["holm", "bh", "bonferroni", "none"]),
+        default="holm",
+        help="For several comparisons.",
+    ),
+    alpha,
+    option(
+        "--draws", type=shared.positive, help="Random draws for the randomised tests: 10,000, or more for many pairs."
+    ),
+    shared.seed,
+)
+
+
+def unjudged(*more: str) -> shared.Decorator:
+    choices = click.Choice(["auto", "bounds", "irrelevant", *more])
+    return option(
+        "--unjudged", type=choices, default="auto", help="auto is bounds, unless the judgments are an answer key."
+    )
+
+
+@cli.command()
+@shared.inputs
+@shared.measures
+@flag("--all-pairs", help="Compare every run with every other.")
+@method
+@unjudged("estimate")
+@flag("--ppi", help="Combine --model-labels on all queries with judgments on a random sample.")
+@option(
+    "--changes", type=click.IntRange(min=0), default=0, help="Show this many gains and losses, with their documents."
+)
+@todo
+@shared.ties
+@shared.texts
+@shared.output_format
+@shared.reading
+def compare(runs: tuple[str, ...], **options: Any) -> None:
+    """Is the difference real?
+
+    The first run is the baseline. With no -m: nDCG@10.
+    """
+    show(sj.compare, judged(options), runs, **options)
+
+
+@cli.command()
+@click.argument("judgments")
+@click.argument("baseline", required=False)
+@click.argument("candidate", required=False, metavar="[RUN]")
+@option("--margin", type=float, required=True, help="The largest drop that may ship, such as 0.01.")
+@shared.more_judgments
+@shared.measures
+@alpha
+@shared.groups
+@option("--protect", metavar="GROUP", multiple=True, help="A group that must pass too. With --groups alone, all must.")
+@option("--summary", metavar="FILE", help="Also append a Markdown summary to this file.")
+@unjudged()
+@todo
+@shared.ties
+@shared.texts
+@shared.output_format
+@shared.reading
+def gate(summary: str | None, **options: Any) -> int:
+    """May this change ship?
+
+    Exit status: 0 pass, 1 fail, 2 bad input, 3 needs judging, 4 inconclusive.
+    """
+    result = show(sj.gate, judged(options), **options)
+    if summary:
+        with open(summary, "a", encoding="utf-8") as file:  # CI systems gather every step's summary in one file
+            file.write(result.to_markdown(options["digits"]) + "\n\n")
+    return result.exit_status
+
+
+@cli.command()
+@shared.inputs
+@option("-o", "--output", metavar="FILE.html", required=True, help="The page to write.")
+@option("--title", default="Search evaluation", help="The page's heading.")
+@shared.measures
+@method
+@unjudged()
+@shared.ties
+@shared.texts
+@shared.output_format
+@shared.reading
+def report(runs: tuple[str, ...], **options: Any) -> None:
+    """The verdict, means, curves and rankings on one page."""
+    show(sj.report, judged(options), runs, **options)

@@ -1,0 +1,33 @@
+"""The command that changes a file's format."""
+
+from typing import Any
+
+import click
+
+import searchjudge as sj
+from searchjudge.cli import shared
+from searchjudge.cli.shared import cli, flag, option, show
+
+
+@cli.command()
+@click.argument("source", metavar="IN")
+@click.argument("output", metavar="OUT")
+@option(
+    "--kind", type=click.Choice(["run", "judgments"]), help="Which to take, where IN could be either or holds both."
+)
+@option(
+    "--to",
+    type=click.Choice(["trec", "csv", "tsv", "xlsx", "json", "jsonl", "parquet"]),
+    help="The format, if not the one that OUT's name implies.",
+)
+@option("--run", metavar="NAME", help="Only this run.")
+@flag("--each", help="From a study, every assessor's grades instead of the merged ones.")
+@shared.force
+@shared.output_format
+@shared.reading
+def convert(**options: Any) -> None:
+    """The same data in another format, into and out of a study too.
+
+    Into a study (OUT ends in .db), --assessor names who gave the grades.
+    """
+    show(sj.convert, **options)

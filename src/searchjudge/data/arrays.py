@@ -1,0 +1,103 @@
+"""Arithmetic on rows that are grouped by query. `starts` holds each group's first row, and then the row count."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def starts_of(lengths: Array) -> Array:
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=starts[1:])
+    return starts
+
+
+def spans(first: Array, lengths: Array) -> Array:
+    """The ranges first[i] to first[i] + lengths[i], end to end."""
+    ends = lengths.cumsum()
+    return np.arange(ends[-1] if len(ends) else 0) + (first - ends + lengths).repeat(lengths)
+
+
+def places(groups: Array) -> Array:
+    """Each row's place, from 1, among the rows of its group. Groups must ascend."""
+    if len(groups) < 64:
+        return np.arange(1, len(groups) + 1) - groups.searchsorted(groups)
+    return np.arange(1, len(groups) + 1) - starts_of(np.bincount(groups))[groups]
+
+
+def ratio(top: Array, bottom: Array | float) -> Array:
+    """top / bottom, and 0 where bottom is 0."""
+    return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
+
+
+def descending(starts: Array, values: Array) -> Array | None:
+    """The order that makes values descend within each group, or None if they already do. Ties fall in any order."""
+    rises = np.zeros(len(values) + 1, bool)
+    np.greater(values[1:], values[:-1], out=rises[1:-1])
+    rises[starts] = False
+    if not np.count_nonzero(rises):
+        return None
+    lengths = np.diff(starts)
+    if lengths.min() == lengths.max():
+        return ((-values).reshape(len(lengths), -1).argsort() + starts[:-1, None]).ravel()
+    order = (-values).argsort()
+    groups = np.arange(len(lengths), dtype=np.min_scalar_type(len(lengths))).repeat(lengths)
+    return order[groups[order].argsort(kind="stable")]
+
+
+def stretches(ids: pl.Series) -> tuple[pl.Series, Array]:
+    """Each stretch of equal neighbours: its id, and where the stretches start."""
+    changes = (ids[1:] != ids[:-1]).arg_true().to_numpy().astype(np.int64) + 1
+    starts = np.concatenate([[0], changes, [len(ids)]]) if len(ids) else np.zeros(1, np.int64)
+    return ids.gather(starts[:-1]), starts
+
+
+def encode(ids: pl.Series) -> tuple[pl.Series, Array]:
+    """The distinct ids in order of first appearance, and each row's place among them."""
+    heads, starts = stretches(ids)
+    distinct = heads.unique(maintain_order=True)
+    codes = np.arange(len(heads)) if len(distinct) == len(heads) else look_up(heads, pl.Enum(distinct))
+    return distinct, codes.repeat(np.diff(starts))
+
+
+def look_up(ids: pl.Series, among: pl.Enum) -> Array:
+    """Each id's place among the known ones, or -1."""
+    return ids.cast(among, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def hash_ids(ids: pl.Series) -> Array:
+    """40 bits for each id. Hashes only pick candidates, which are then compared as text."""
+    return (ids.hash().to_numpy() >> np.uint64(24)).view(np.int64)
+
+
+def pair_keys(query: Array, hashes: Array) -> Array:
+    """A hash of (query, document). The query takes the high bits, so that its keys sort together."""
+    return (query << 40) | hashes
+
+
+def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Map in order, reading only a little ahead, so that memory stays bounded."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    threads = min((os.cpu_count() or 1) + 1, 8)
+    pending: deque[Future[U]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in chain(first, items):
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,196 @@
+"""A run: one system's ranked results for many queries, handed out a block of whole queries at a time."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array, descending, encode, hash_ids, in_threads, pair_keys, spans, starts_of
+from searchjudge.errors import InputError, quoted
+
+T = TypeVar("T")
+Respell = Callable[[pl.Series], pl.Series]
+
+BLOCK_ROWS = 130_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole queries, with scores descending and each document once. Tied rows are in no set order."""
+
+    queries: pl.Series
+    starts: Array
+    docs: pl.Series
+    scores: Array
+    hashes: Array
+    repeats: int
+
+    @classmethod
+    def settle(cls, queries: pl.Series, starts: Array, docs: pl.Series, scores: Array) -> "Block":
+        """Put grouped rows in order, and drop each later copy of a document."""
+        if (order := descending(starts, scores)) is not None:
+            docs, scores = docs.gather(order), scores[order]
+        hashes = hash_ids(docs)
+        query = np.arange(len(queries)).repeat(np.diff(starts))
+        keys = pair_keys(query, hashes)
+        keys.sort()
+        if not (keys[1:] == keys[:-1]).any():
+            return cls(queries, starts, docs, scores, hashes, 0)
+        first = pl.DataFrame({"query": query, "doc": docs}).select(pl.struct(pl.all()).is_first_distinct())
+        keep = first.to_series().arg_true().to_numpy()
+        starts = starts_of(np.bincount(query[keep], minlength=len(queries)))
+        return cls(queries, starts, docs.gather(keep), scores[keep], hashes[keep], len(docs) - len(keep))
+
+    def top(self, depth: int | None) -> pl.DataFrame:
+        """The first results of each query in their final order: query, doc, rank and score."""
+        lengths = np.diff(self.starts)
+        shown = lengths if depth is None else np.minimum(lengths, depth)
+        query = np.arange(len(lengths)).repeat(lengths)
+        last = self.scores[np.maximum(self.starts[:-1] + shown - 1, 0)] if len(query) else np.zeros(len(lengths))
+        rows = (self.scores >= last[query]).nonzero()[0]
+        query, scores = query[rows], self.scores[rows]
+        frame = pl.DataFrame({"place": query, "doc": self.docs.gather(rows), "score": scores})
+        if ((scores[1:] == scores[:-1]) & (query[1:] == query[:-1])).any():
+            frame = frame.sort("place", "score", "doc", descending=[False, True, True])
+        kept = spans(starts_of(np.bincount(query, minlength=len(lengths)))[:-1], shown)
+        return frame[kept].select(
+            self.queries.gather(query[kept]).alias("query"),
+            "doc",
+            pl.Series("rank", spans(np.ones_like(shown), shown)),
+            "score",
+        )
+
+
+class Run:
+    """One system's results. `spelling` names the rules by which its ids were tidied."""
+
+    def __init__(self, name: str, spelling: frozenset[str] = frozenset()) -> None:
+        self.name = name
+        self.spelling = spelling
+        self.notes: list[str] = []
+        self.has_scores = True  # if not, the blocks' scores only stand for the order
+        self.details: pl.DataFrame | None = None  # the rows as read, where they hold text or other columns
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        """The result of `work` on each block. It may run on several threads, and more than once for a query."""
+        raise NotImplementedError
+
+    def top(self, depth: int | None = None) -> pl.DataFrame:
+        """The first results of each query: query, doc, rank and score."""
+        return pl.concat(self.scan(lambda block: block.top(depth)))
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}>"
+
+
+class TableRun(Run):
+    """A run held in memory as query, doc and score columns, in any row order."""
+
+    def __init__(self, name: str, frame: pl.DataFrame, spelling: frozenset[str] = frozenset()) -> None:
+        super().__init__(name, spelling)
+        self._queries, query = encode(frame["query"])
+        self._starts = starts_of(np.bincount(query, minlength=len(self._queries)))
+        self._docs, self._scores = frame["doc"].rechunk(), frame["score"].to_numpy()
+        if (query[1:] < query[:-1]).any():
+            order = query.astype(np.min_scalar_type(len(self._queries))).argsort(kind="stable")
+            self._docs, self._scores = self._docs.gather(order), self._scores[order]
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        def one(part: slice) -> T:
+            starts = self._starts[part.start : part.stop + 1]
+            rows = slice(int(starts[0]), int(starts[-1]))
+            return work(Block.settle(self._queries[part], starts - starts[0], self._docs[rows], self._scores[rows]))
+
+        return list(in_threads(one, portions(self._starts)))
+
+
+class MappingRun(Run):
+    """A run that stays in the caller's {query: {doc: score}}. Scoring looks judged ids up in it, and copies none."""
+
+    def __init__(self, name: str, queries: list[str], results: list[Mapping[Any, Any]]) -> None:
+        super().__init__(name)
+        self.queries, self.results = queries, results
+
+    def scores(self, results: list[Mapping[Any, Any]], count: int) -> Array:
+        """The scores of some of this run's queries, end to end."""
+        try:
+            scores = np.fromiter(chain.from_iterable([each.values() for each in results]), float, count)
+            if not np.count_nonzero(scores != scores):
+                return scores
+        except (TypeError, ValueError, OverflowError):
+            pass
+        query, doc, score = next(
+            (query, doc, score)
+            for query, each in zip(self.queries, self.results, strict=True)
+            for doc, score in each.items()
+            if not _is_number(score)
+        )
+        raise InputError(
+            f"{self.name}: the score of {quoted(doc)} for query {quoted(query)} is {quoted(score)}. Give a number."
+        )
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        everything = starts_of(np.fromiter(map(len, self.results), np.int64))
+
+        def one(part: slice) -> T:
+            starts = everything[part.start : part.stop + 1] - everything[part.start]
+            results = self.results[part]
+            queries, docs = pl.Series(self.queries[part], dtype=pl.String), id_series(list(chain(*results)))
+            return work(Block.settle(queries, starts, docs, self.scores(results, starts[-1])))
+
+        return [one(part) for part in portions(everything)]
+
+
+class RespelledRun(Run):
+    """Another run with its ids rewritten, as from chunks to their documents."""
+
+    def __init__(self, run: Run, spelling: frozenset[str], queries: Respell, docs: Respell) -> None:
+        super().__init__(run.name, spelling)
+        self.notes, self.has_scores = run.notes, run.has_scores
+        if run.details is not None:
+            self.details = run.details.with_columns(query=queries(run.details["query"]), doc=docs(run.details["doc"]))
+        self._run, self._queries, self._docs = run, queries, docs
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        def respelled(old: Block) -> T:
+            new = Block.settle(self._queries(old.queries), old.starts, self._docs(old.docs), old.scores)
+            return work(replace(new, repeats=old.repeats + new.repeats))
+
+        return self._run.scan(respelled)
+
+
+def portions(starts: Array) -> Iterator[slice]:
+    """Slices of queries that each hold about a block's rows. There is always at least one."""
+    if starts[-1] <= BLOCK_ROWS:
+        yield slice(0, len(starts) - 1)
+        return
+    cuts = np.unique([*starts.searchsorted(np.arange(0, starts[-1], BLOCK_ROWS)), len(starts) - 1])
+    yield from (slice(first, last) for first, last in pairwise(cuts.tolist()))
+
+
+def id_text(value: object) -> str:
+    """An id as text. A whole number is the same id whether it comes as 7, 7.0 or "7"."""
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode()
+    if value is None or isinstance(value, float | np.floating | Mapping | list | set | tuple):
+        raise InputError(f"{quoted(value)} cannot be an id. Give ids as text or whole numbers.")
+    return str(value)
+
+
+def id_series(values: list[Any]) -> pl.Series:
+    kinds = set(map(type, values))
+    if kinds == {int} and max(values) < 2**63 and min(values) >= -(2**63):
+        return pl.Series(values, dtype=pl.Int64).cast(pl.String)
+    return pl.Series(values if kinds <= {str} else list(map(id_text, values)), dtype=pl.String)
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        return not np.isnan(float(value))
+    except (TypeError, ValueError, OverflowError):
+        return False

@@ -1,0 +1,26 @@
+"""Rank-biased overlap between two runs, which needs no judgments."""
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import encode, ratio
+
+
+def rank_biased_overlap(first: pl.DataFrame, second: pl.DataFrame, p: float) -> pl.DataFrame:
+    """The extrapolated RBO of Webber, Moffat and Zobel (2010) for each query, from tables of query, doc and rank.
+
+    Lists may differ in length. A query that only one run answers scores 0.
+    """
+    shared = first.join(second, on=["query", "doc"])
+    queries, codes = encode(pl.concat([first["query"], second["query"], shared["query"]]))
+    *own, query = np.split(codes, [len(first), len(first) + len(second)])
+    short, long = np.sort([np.bincount(each, minlength=len(queries)) for each in own], axis=0)
+    depth = np.maximum(shared["rank"].to_numpy(), shared["rank_right"].to_numpy())  # where both have reached it
+
+    ranks = np.arange(1, long.max(initial=0) + 1)
+    over_rank, plain = np.append(0, (p**ranks / ranks).cumsum()), np.append(0, (p**ranks).cumsum())
+    seen = np.bincount(query, over_rank[long[query]] - over_rank[depth - 1], len(queries))
+    agreement = ratio(np.bincount(query, depth <= short[query], len(queries)), short)
+    assumed = agreement * (plain[long] - plain[short] - short * (over_rank[long] - over_rank[short]))
+    tail = (np.bincount(query, depth > short[query], len(queries)) / long + agreement) * p**long
+    return pl.DataFrame({"query_id": queries, "RBO": (1 - p) / p * (seen + assumed) + tail})

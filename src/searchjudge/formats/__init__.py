@@ -1,0 +1,1 @@
+"""How bytes and callers' objects become runs and judgments, and how those are written."""

@@ -1,0 +1,213 @@
+"""Getting at a file's bytes, whether it is plain, gzipped or a pipe, and writing a file whole or not at all."""
+
+import gzip
+import io
+import os
+import sys
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from searchjudge.errors import InputError
+
+LONGEST_LINE = 16 << 20
+BLOCK_BYTES = 4 << 20
+BOM = b"\xef\xbb\xbf"
+
+_SIGNATURES = {
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b"SQLite format 3\0": "study",
+}
+_KNOWN_SUFFIXES = {".gz", ".txt", ".run", ".res", ".trec", ".tsv", ".csv", ".xlsx", ".json", ".jsonl", ".parquet"}
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_study_name(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (".db", ".sqlite", ".sqlite3")
+
+
+def stem(name: str) -> str:
+    """A file's name without its extensions. The dots in a name such as bm25.k0.9.run stay."""
+    path = Path(name)
+    known = False
+    while path.suffix.lower() in _KNOWN_SUFFIXES:
+        known, path = known or path.suffix.lower() != ".gz", path.with_suffix("")
+    return path.stem if not known and path.suffix[1:].isalpha() else path.name
+
+
+def files_in(path: str | os.PathLike[str]) -> list[Path]:
+    """A folder's files, apart from hidden ones and the markers that jobs and editors leave."""
+    files = sorted(
+        each for each in Path(path).iterdir() if each.is_file() and not each.name.startswith((".", "_", "~$"))
+    )
+    if not files:
+        raise InputError(f"{path} is an empty folder. Name a file, or a folder of them.")
+    return files
+
+
+class Source:
+    """One input file. A pipe is copied to a temporary file, so that it can be read again."""
+
+    def __init__(self, given: Any, encoding: str | None = None) -> None:
+        self.name = os.fspath(given) if is_path(given) else str(getattr(given, "name", "the stream"))
+        self.path = self.name
+        if not is_path(given):
+            self._spool(given)
+        elif self.name == "-":
+            self.name = "stdin"
+            self._spool(sys.stdin.buffer)
+        elif not os.path.isfile(self.path):
+            with self._errors(), open(self.path, "rb") as pipe:
+                self._spool(pipe)
+        with self.open() as stream:
+            start = stream.read(16)
+        self.binary = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
+        if encoding and not self.binary:
+            try:
+                with self.open() as stream:
+                    self._spool(io.TextIOWrapper(stream, encoding, newline=""))
+            except LookupError:
+                raise InputError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or utf-16.") from None
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.name} is not in the encoding {encoding} ({error}). "
+                    "If the files differ, name one for each: --encoding FILE=NAME."
+                ) from None
+
+    def _spool(self, stream: IO[Any]) -> None:
+        from tempfile import NamedTemporaryFile
+
+        copy = NamedTemporaryFile(prefix="searchjudge-", delete=False)  # noqa: SIM115 (removed with this object)
+        weakref.finalize(self, os.remove, copy.name)
+        with copy:
+            while data := stream.read(BLOCK_BYTES):
+                copy.write(data.encode() if isinstance(data, str) else data)
+        self.path = copy.name
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{self.name} is a damaged or incomplete gzip file ({error}). Copy it again.") from None
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error.strerror or error}. Check the path.") from None
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        with self._errors(), open(self.path, "rb") as raw:
+            yield gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+    @cached_property
+    def _start(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(1 << 16)
+
+    @cached_property
+    def line_end(self) -> bytes:
+        return b"\r" if b"\r" in self._start and b"\n" not in self._start else b"\n"
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, to tell the format by."""
+        data = unix_lines(self._start)
+        if len(self._start) == 1 << 16:
+            data = data[: data.rfind(b"\n") + 1] or data.decode(errors="ignore").encode()
+        return self.decode(data).split("\n")
+
+    def decode(self, data: bytes, lines_before: int = 0) -> str:
+        try:
+            text = data.decode("utf-8-sig")
+            if (at := data.find(b"\0")) < 0:
+                return text
+        except UnicodeDecodeError as error:
+            at = error.start + (len(BOM) if data.startswith(BOM) else 0)
+        line = lines_before + data.count(b"\n", 0, at) + 1
+        raise InputError(
+            f"{self.name}, line {line}: the byte 0x{data[at]:02x} is not UTF-8 text. "
+            "Name the file's encoding, as in --encoding cp1252 or --encoding utf-16, or save it as UTF-8."
+        )
+
+    def blocks(self) -> Iterator[bytes]:
+        """The text as blocks of whole lines, each ending in a line feed."""
+        with self.open() as stream:
+            rest, offset = b"", 0
+            while data := stream.read(BLOCK_BYTES):
+                data = rest + (data.replace(b"\r", b"\n") if self.line_end == b"\r" else data)
+                end = data.rfind(b"\n") + 1
+                if (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
+                    raise InputError(
+                        f"{self.name}, line {self.lines_before(offset) + 1}: the line is longer than the limit of "
+                        f"{LONGEST_LINE >> 20} MiB. Give one record on each line."
+                    )
+                rest = data[end:]
+                if end:
+                    yield data[:end]
+                offset += end
+            if rest:
+                yield rest + b"\n"
+
+    def lines_before(self, offset: int) -> int:
+        """The number of lines in the first bytes. Only an error needs it, so nothing counts as it reads."""
+        lines = 0
+        with self.open() as stream:
+            while offset > 0 and (data := stream.read(min(offset, BLOCK_BYTES))):
+                lines, offset = lines + data.count(self.line_end), offset - len(data)
+        return lines
+
+    def text(self) -> bytes:
+        """All of the text, checked to be UTF-8, with line feeds and no byte-order mark."""
+        data = unix_lines(b"".join(self.blocks()))
+        if not data.isascii() or b"\0" in data:
+            self.decode(data)
+        return data
+
+
+def unix_lines(data: bytes) -> bytes:
+    """With every kind of line end as a line feed, and without the byte-order marks that start files, joined or not."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removeprefix(BOM).replace(b"\n" + BOM, b"\n") if BOM[:1] in data else data
+
+
+def refuse_overwrite(path: str | os.PathLike[str], force: bool) -> None:
+    if not force and os.path.isfile(path) and os.path.getsize(path):
+        raise InputError(f"{path} exists, and may hold someone's work. Choose another name, or pass --force.")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file to write, which takes the path's place only once it is complete."""
+    target = Path(os.path.realpath(path))
+    special = os.path.exists(path) and not os.path.isfile(path)
+    draft = Path(path) if special else target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
+    try:
+        with open(draft, "wb") as file:
+            yield file
+            if not special:
+                file.flush()
+                os.fsync(file.fileno())
+        if not special:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
+    finally:
+        if not special and os.path.exists(draft):
+            draft.unlink()

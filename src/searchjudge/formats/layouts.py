@@ -1,0 +1,187 @@
+"""What the fields mean in a file that has no header, going by its first lines."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from searchjudge.errors import InputError, quoted
+from searchjudge.formats import columns
+from searchjudge.formats.files import Source
+from searchjudge.formats.options import Kind, Reading
+
+SWAPPED = "the arguments may be swapped: judgments come first, then runs."
+_UNUSED = ("0", "Q0", "q0")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    width: int
+    roles: dict[str, int]
+    skip: int = 0  # lines above the records: a header and its title
+    spaced_ids: bool = False  # only the separator parts fields, and ids may hold spaces
+    tag: str | None = None
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _usual(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+class Sample:
+    """The first records of a file, split into fields."""
+
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self.source, self.reading = source, reading
+        numbered = [(at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#")][:200]
+        if not numbered:
+            raise InputError(f"{source.name} is empty: it holds no records. Check the file, and what wrote it.")
+        self.header: list[str] = []
+        self.skip = 0
+        for place, (at, line) in enumerate(numbered[:5]):
+            if columns.is_header(line.split(), reading) and not any(map(_number, line.split())):
+                self.header, self.skip, numbered = line.split(), at, numbered[place + 1 :]
+                break
+        if not numbered:
+            raise InputError(f"{source.name} is empty apart from its header. Check the file, and what wrote it.")
+        self.first = numbered[0]
+        lines = [line for _, line in numbered]
+        self.separator, self.spaced_ids = self._separator(lines)
+        split = self.separator if self.spaced_ids else None
+        rows = [[cell.strip().strip('"') for cell in line.strip(" \t").split(split)] for line in lines]
+        self.width = _usual(rows)
+        self.rows = [row for row in rows if len(row) == self.width]
+
+    @staticmethod
+    def _separator(lines: list[str]) -> tuple[str, bool]:
+        words = [line.split() for line in lines]
+        trec = _usual(words) >= 4 and all(row[1] in _UNUSED for row in words if len(row) > 1)
+        tabbed = [line.strip().split("\t") for line in lines]
+        if _usual(tabbed) > 1:
+            spaced = any(" " in cell.strip() for row in tabbed for cell in row)
+            mixed = len(set(map(len, tabbed))) > 1 and len(set(map(len, words))) == 1
+            shifted = trec and any(len(row) < 4 or row[1].strip() not in _UNUSED for row in tabbed)
+            return "\t", spaced and not mixed and not shifted
+        for separator in ";,":
+            parts = [line.split(separator) for line in lines]
+            regular = len(set(map(len, parts))) == 1 or _usual(words) == 1
+            if not trec and regular and _usual(parts) >= (2 if _usual(words) == 1 else 3):
+                return separator, True
+        return " ", False
+
+    def _column(self, at: int) -> list[str]:
+        return [row[at] for row in self.rows]
+
+    def _numeric(self, at: int) -> bool:
+        """Whether a column mostly holds numbers. The odd one out is reported later, with its line."""
+        return at < self.width and 2 * sum(_number(cell) is not None for cell in self._column(at)) >= len(self.rows)
+
+    def _constant(self, at: int) -> bool:
+        return self.width > 3 and set(self._column(at)) <= set(_UNUSED)
+
+    def _steps(self, at: int) -> set[float]:
+        """How a column changes from each line to the next within a query."""
+        numbers = [(row[0], _number(row[at]) or 0) for row in self.rows]
+        return {after[1] - before[1] for before, after in pairwise(numbers) if before[0] == after[0]}
+
+    def _counts_up(self, at: int) -> bool:
+        return self._steps(at) == {1} and max(_number(cell) or 0 for cell in self._column(at)) > 4
+
+    def kind(self) -> Kind:
+        """What the file looks like, where the user has not said."""
+        if self.header or self._given("judgments") or self._given("run"):
+            graded = "grade" in columns.roles_of(self.header, self.reading) or self._given("judgments")
+            return "judgments" if graded else "run"
+        if self.width == 3:
+            return "run" if self._counts_up(2) or len(set(self._column(2))) > 20 else "judgments"
+        if self.width == 4:
+            return "run" if not self._constant(1) and self._steps(2) == {1} else "judgments"
+        return "run" if self._numeric(4) else "judgments"
+
+    def _given(self, kind: Kind) -> dict[str, int]:
+        given = [(role, at) for role, at in columns.given_columns(self.reading) if at.isdecimal()]
+        roles = {"doc" if role == "url" else role: int(at) - 1 for role, at in given}
+        if not {"query", "doc"} <= set(roles) or ("grade" in roles) != (kind == "judgments"):
+            return {}
+        if not all(0 <= at < self.width for at in roles.values()):
+            raise InputError(f"--columns: {self.source.name} has only the columns 1 to {self.width}.")
+        return roles
+
+    def layout(self, kind: Kind) -> Layout:
+        if roles := self._given(kind):
+            self.reading.matched_columns.update(str(at + 1) for at in roles.values())
+        elif self.header and len(self.header) == self.width:
+            roles = self._named(kind)
+        else:
+            roles = self._run() if kind == "run" else self._judgments()
+        width = min(self.width, max(roles.values()) + 1) if "tag" in roles and self.width > 7 else self.width
+        tag = self.rows[0][roles["tag"]] if "tag" in roles else None
+        return Layout(self.separator, width, roles, self.skip, self.spaced_ids, tag)
+
+    def _named(self, kind: Kind) -> dict[str, int]:
+        roles = columns.roles_of(self.header, self.reading, f"{self.source.name}, line {self.skip}")
+        if kind == "judgments" and not {"grade", "rank"} & set(roles) and "score" in roles:
+            roles["grade"] = roles.pop("score")
+        if not {"query", "doc"} <= set(roles) or not ({"grade"} if kind == "judgments" else {"rank", "score"}) & set(
+            roles
+        ):
+            return self._run() if kind == "run" else self._judgments()
+        return roles
+
+    def _judgments(self) -> dict[str, int]:
+        if self._numeric(4) or (self.width > 2 and self._counts_up(min(self.width, 4) - 1)) or self._ranked_four():
+            self._refuse(f"This looks like a run, not judgments, so {SWAPPED} Otherwise")
+        if self.width == 2:
+            return {"query": 0, "doc": 1}
+        if self.width == 3:
+            if set(self._column(1)) <= set(_UNUSED) and len(self.rows) > 1:
+                self._refuse("The grade is missing. Add it, or")
+            return {"query": 0, "doc": 1, "grade": 2}
+        if self.width < 2 or (self.separator != " " and not self._numeric(1) and not self._constant(1)):
+            self._refuse("Expected a header, or the fields: query, 0, document, grade. Otherwise")
+        return {"query": 0, "subtopic": 1, "doc": 2, "grade": 3}
+
+    def _ranked_four(self) -> bool:
+        return self.width == 4 and not self._constant(1) and self._counts_up(2) and len(set(self._column(3))) > 5
+
+    def _run(self) -> dict[str, int]:
+        if self.width == 2:
+            return {"query": 0, "doc": 1}
+        if self.width == 3 and self._numeric(2):
+            return {"query": 0, "doc": 1, self._third(): 2}
+        if self.width == 4 and not self._constant(1) and self._numeric(2) and self._numeric(3):
+            return {"query": 0, "doc": 1, "rank": 2, "score": 3}
+        if self.width == 4 and self._numeric(3):
+            self._refuse(f"This looks like judgments, not a run, so {SWAPPED} Otherwise")
+        if self.width < 5 or not (self._numeric(4) or self._constant(1)):
+            self._refuse("Expected a header, or the fields: query, Q0, document, rank, score, tag. Otherwise")
+        roles = {"query": 0, "doc": 2, "score": 4} | ({"tag": 5} if self.width > 5 else {})
+        return roles | ({"rank": 3} if self._numeric(3) or set(self._column(3)) - {"-", "_", "NA"} else {})
+
+    def _third(self) -> str:
+        """Whether the third of three fields is a rank or a score."""
+        if self.reading.order:
+            return self.reading.order
+        numbers = [_number(cell) or 0.0 for cell in self._column(2)]
+        if not all(number.is_integer() and number >= 0 for number in numbers):
+            return "score"
+        steps = self._steps(2)
+        if steps and max(steps) < 0:
+            raise InputError(
+                f"{self.source.name}: the third column falls in whole steps, so it could hold scores or ranks. "
+                "Pass --order score if the highest is best, or --order rank if the lowest is."
+            )
+        return "rank"
+
+    def _refuse(self, advice: str) -> None:
+        at, line = self.first
+        raise InputError(
+            f"{self.source.name}, line {at}: found {quoted(line.strip())}. {advice} say which column is which, "
+            "by header or by number, as in --columns query=Topic,doc=Page or --columns query=1,doc=2,grade=3."
+        )

@@ -1,0 +1,144 @@
+"""From whatever the user gave, a path or an object, to a table, a mapping or a run."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.runs import Run
+from searchjudge.errors import InputError, quoted
+from searchjudge.formats import columns, jsons, objects, sheets, spelling
+from searchjudge.formats.files import Source, is_path, stem
+from searchjudge.formats.layouts import Sample
+from searchjudge.formats.options import Kind, Reading
+from searchjudge.formats.tables import Table
+from searchjudge.formats.trec import RecordRun, Records
+
+Content = Table | Mapping[Any, Any] | Run
+
+
+def is_file(given: Any) -> bool:
+    return is_path(given) or hasattr(given, "read")
+
+
+def key_of(given: Any) -> str | int:
+    return str(given) if is_path(given) else id(given)
+
+
+def source_of(given: Any, reading: Reading) -> Source:
+    key = ("source", key_of(given))
+    if key not in reading.opened:
+        reading.opened[key] = Source(given, reading.encoding_of(str(given)))
+    return reading.opened[key]
+
+
+def content(given: Any, kind: Kind, reading: Reading, name: str) -> tuple[str, Content]:
+    """The input's name, and what it holds. An input that stands for both judgments and runs is read once."""
+    key = key_of(given)
+    if key in reading.opened:
+        return reading.opened[key][:2]
+    if is_file(given):
+        source = source_of(given, reading)
+        name, found = source.name, structured(source, reading)
+        if found is None:
+            return name, _records(source, kind, reading)
+    else:
+        found = given
+    if not isinstance(found, Table):
+        found = _from_object(found, kind, reading, name)
+    if isinstance(found, Table):
+        if "links" in found.spelling:
+            found.frame = spelling.respelled_rows(found.frame, frozenset(["links"]))
+        reading.opened[key] = name, found, given
+    return name, found
+
+
+def structured(source: Source, reading: Reading) -> Any:
+    """What a file holds, unless it is plain records with no header."""
+
+    def is_header(cells: Any) -> bool:
+        return columns.is_header(cells, reading)
+
+    if source.binary == "workbook":
+        return sheets.table_of(source.name, sheets.workbook(source, reading, is_header), reading)
+    if source.binary == "parquet":
+        return parquet(source)
+    if source.binary:
+        raise InputError(f"{source.name} is a study, which holds judgments. Give it first, and then the runs.")
+    if jsons.looks_like_json(source):
+        if not jsons.is_lines(source):
+            return jsons.document(source)
+        if (flat := jsons.flat_lines(source)) is not None:
+            return objects.table_of(flat, source.name, reading, "line")
+        lines, records = zip(*jsons.records(source), strict=True)
+        if not columns.is_header(list(records[0]), reading) and all(len(record) == 1 for record in records):
+            return jsons.as_object([pair for record in records for pair in record.items()])
+        return objects.table_of(objects.records_frame(list(records), source.name), source.name, reading, "line", lines)
+    if header := sheets.find_header(source, is_header):
+        return sheets.table_of(source.name, [sheets.delimited(source, *header)], reading)
+    return None
+
+
+def parquet(source: Source) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(source.read())
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]}).") from None
+
+
+def _records(source: Source, kind: Kind, reading: Reading) -> Content:
+    records = Records(source, Sample(source, reading).layout(kind), reading)
+    if kind == "run" and "run" not in records.layout.roles:
+        return RecordRun(records)
+    frame, notes = records.table()
+    frame = frame.drop("tag", strict=False).with_columns(source=pl.lit(f"{source.name}, line"))
+    return Table(source.name, frame, by_score=True, notes=notes)
+
+
+def _from_object(data: Any, kind: Kind, reading: Reading, name: str) -> Content:
+    if objects.is_frame(data):
+        return objects.table_of(objects.frame_of(data), name, reading)
+    data = data.to_dict() if hasattr(data, "to_dict") else data  # ranx's Qrels and Run
+    if isinstance(data, Mapping):
+        if (records := jsons.foreign(data, name)) is None:
+            if not _is_columns(data, reading):
+                return data
+            frame = pl.DataFrame([objects.series(str(key), list(cells)) for key, cells in data.items()])
+            return objects.table_of(frame, name, reading)
+        data = records
+    if not isinstance(data, Iterable) or isinstance(data, bytes):
+        raise InputError(f"{name}: cannot read {quoted(data)}. Give a path, a dict, a data frame or records.")
+    rows = data if isinstance(data, np.ndarray) else list(data)
+    if not len(rows):
+        raise InputError(f"{name} is empty. If it is an iterator, it may have been used up: make a list of it.")
+    if objects.is_record(rows[0]):
+        return objects.table_of(objects.records_frame(list(rows), name), name, reading, "record")
+    return objects.by_position(rows, name, kind)
+
+
+def _is_columns(data: Mapping[Any, Any], reading: Reading) -> bool:
+    """Whether a dict is a table by columns, such as {"query_id": [...], "doc_id": [...]}."""
+    if not 2 <= len(data) <= 30 or not all(isinstance(cells, list | np.ndarray) for cells in data.values()):
+        return False
+    roles = columns.roles_of(list(map(str, data)), reading)
+    return (
+        "query" in roles and columns.is_header(list(map(str, data)), reading) and len(set(map(len, data.values()))) == 1
+    )
+
+
+def judgment_table(given: Any, reading: Reading, name: str) -> Table:
+    """A table whose frame holds rows as `data.merging` takes them."""
+    name, found = content(given, "judgments", reading, name)
+    if isinstance(found, Table):
+        return replace(found, frame=found.judgment_rows(reading))
+    assert not isinstance(found, Run)
+    return Table(name, objects.mapping_rows(found, name, reading))
+
+
+def runs(given: Any, reading: Reading, name: str) -> list[Run]:
+    name, found = content(given, "run", reading, name)
+    if isinstance(found, Table):
+        return found.runs(reading)
+    return [found if isinstance(found, Run) else objects.mapping_run(found, stem(name) if is_file(given) else name)]

@@ -1,0 +1,232 @@
+"""What callers hold in Python: dicts, data frames, records and matrices of ids."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain, count, repeat
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.judgments import Judgments
+from searchjudge.data.runs import BLOCK_ROWS, MappingRun, Run, TableRun, id_series, id_text
+from searchjudge.errors import InputError, quoted
+from searchjudge.formats import columns, values
+from searchjudge.formats.jsons import Repeats
+from searchjudge.formats.options import Kind, Reading
+from searchjudge.formats.tables import Table, located
+
+_LOOKED_UP = {str, int, np.int64, np.int32, np.uint64, np.uint32, np.str_}  # keys that a judged id can find as it is
+
+
+def is_frame(data: Any) -> bool:
+    return isinstance(data, pl.DataFrame | pl.LazyFrame) or hasattr(data, "iloc") or hasattr(data, "schema")
+
+
+def frame_of(data: Any) -> pl.DataFrame:
+    """A Polars, pandas or Arrow table as a Polars one."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return data.collect() if isinstance(data, pl.LazyFrame) else data
+    if not hasattr(data, "iloc"):
+        return pl.DataFrame(data)
+    data = data.reset_index() if any(name is not None and name not in data for name in data.index.names) else data
+    return pl.DataFrame([_from_pandas(str(name), column) for name, column in data.items()])
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufb":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    if getattr(column.dtype, "storage", None) == "pyarrow":
+        return pl.from_pandas(column).rename(name)
+    return series(name, column.astype(object).where(column.notna(), None).tolist())
+
+
+def series(name: str, cells: list[Any]) -> pl.Series:
+    """A column from Python values. Mixed ones become text, so that none is cut to fit another's type."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) == 1 and kinds <= {str, float, bool}:
+        return pl.Series(name, cells)
+    if kinds == {int} and all(abs(extreme(filter(None, cells), default=0)) < 2**63 for extreme in (min, max)):
+        return pl.Series(name, cells, pl.Int64)
+    if any(issubclass(kind, list | tuple | Set | np.ndarray | Mapping) for kind in kinds):
+        return _lists(name, cells)
+    return pl.Series(name, [None if cell is None else _cell_text(cell) for cell in cells], pl.String)
+
+
+def _cell_text(cell: Any) -> str:
+    return str(cell) if isinstance(cell, float | np.floating) and not cell.is_integer() else id_text(cell)
+
+
+def _lists(name: str, cells: list[Any]) -> pl.Series:
+    """A column of lists of ids, or of (id, number), where the number is called `keyed` if they came as {id: number}."""
+    try:
+        items = [[] if cell is None else _items(cell) for cell in cells]
+    except InputError:
+        return pl.Series(name, [None] * len(cells), pl.List(pl.String))  # not a column of ids
+    flat = list(chain.from_iterable(items))
+    owner = np.arange(len(cells)).repeat(list(map(len, items)))
+    if flat and isinstance(flat[0], tuple):
+        keyed = any(isinstance(cell, Mapping) for cell in cells)
+        docs, numbers = zip(*(item if isinstance(item, tuple) else (item, None) for item in flat), strict=True)
+        fields = {"doc": series("", list(docs)), "keyed" if keyed else "score": series("", list(numbers))}
+        held = pl.DataFrame(fields).to_struct()
+    else:
+        held = series("", flat)
+    grouped = pl.DataFrame({"owner": owner, name: held}).group_by("owner", maintain_order=True).agg(name)
+    rows = pl.DataFrame({"owner": np.arange(len(cells))})
+    return rows.join(grouped, on="owner", how="left", maintain_order="left")[name]
+
+
+def _items(cell: Any) -> list[Any]:
+    """One query's documents, as ids or as (id, number)."""
+    if isinstance(cell, Mapping):
+        return cell.pairs if isinstance(cell, Repeats) else list(cell.items())
+    if isinstance(cell, str | bytes) or not isinstance(cell, Iterable):
+        return [cell]
+    items = cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
+    if isinstance(cell, np.ndarray) and cell.dtype.kind in "if":
+        return [item for item in items if item != -1]
+    if items and isinstance(items[0], Mapping):
+        keys = list(items[0])
+        roles = columns.roles_of(keys, Reading())
+        if "doc" not in roles:
+            raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.")
+        number = roles.get("grade", roles.get("score"))
+        return [(item.get(keys[roles["doc"]]), None if number is None else item.get(keys[number])) for item in items]
+    if items and isinstance(items[0], tuple | list) and all(len(item) == 2 for item in items):
+        return list(map(tuple, items))
+    return items
+
+
+def records_frame(records: list[Any], name: str) -> pl.DataFrame:
+    """A frame from dicts, named tuples or dataclasses."""
+    first = records[0]
+    if hasattr(first, "_fields") or dataclasses.is_dataclass(first):
+        keys = getattr(first, "_fields", None) or [each.name for each in dataclasses.fields(first)]
+        return pl.DataFrame([series(key, list(map(getattr, records, repeat(key)))) for key in keys])
+    if not all(map(isinstance, records, repeat(Mapping))):
+        raise InputError(f"{name}: expected records with named fields, but found {quoted(first)}.")
+    keys = dict.fromkeys(chain.from_iterable(records))
+    return pl.DataFrame([series(str(key), [record.get(key) for record in records]) for key in keys])
+
+
+def is_record(item: Any) -> bool:
+    return isinstance(item, Mapping) or hasattr(item, "_fields") or dataclasses.is_dataclass(item)
+
+
+def table_of(frame: pl.DataFrame, name: str, reading: Reading, unit: str = "row", lines: Any = None) -> Table:
+    if frame.is_empty():
+        raise InputError(f"{name} is empty: it holds no rows.")
+    return Table.of(name, located(frame, f"{name}, {unit}", lines), frame.columns, reading, name)
+
+
+def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Kind) -> Mapping[Any, Any] | Run:
+    """A list or matrix with a row of ids for each query, numbered from 0. In a matrix, -1 is padding."""
+    if isinstance(data, np.ndarray) and data.dtype.kind == "f":
+        raise InputError(f"{name} is a matrix of floats, which look like distances. Pass the matrix of ids.")
+    if kind == "run" and isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iu":
+        query, place = (data.astype(np.int64) != -1).nonzero()
+        frame = pl.DataFrame({"query": query, "doc": data[query, place], "score": -place.astype(float)})
+        return _unscored(TableRun(name, frame.cast({"query": pl.String, "doc": pl.String})))
+    if kind == "run" and not all(isinstance(row, Iterable) and not isinstance(row, str) for row in data):
+        raise InputError(f"{name} is a single list. Use searchjudge.score for one search, or give {{query: list}}.")
+    return dict(enumerate(data))
+
+
+def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
+    queries = list(data)
+    if not queries:
+        raise InputError(f"{name} is empty: it holds no queries.")
+    if set(map(type, queries)) != {str}:
+        queries = list(map(id_text, queries))
+    if isinstance(data, Repeats) or len(set(queries)) < len(queries):
+        keys = [key for key, _ in data.pairs] if isinstance(data, Repeats) else queries
+        twice = pl.Series(keys).filter(pl.Series(keys).is_duplicated())[0]
+        raise InputError(f"{name} gives the query {quoted(twice)} twice. Merge the two entries.")
+    return queries
+
+
+def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
+    """A row of query, doc and value for each item, or with no doc for an empty entry."""
+    queries, entries = _query_ids(data, name), list(data.values())
+    numbers: list[Any] = []
+    if set(map(type, entries)) == {dict}:
+        docs, numbers = list(chain.from_iterable(entries)), list(chain.from_iterable(map(dict.values, entries)))
+    else:
+        plain = set(map(type, entries)) <= {list, tuple, set}
+        if not plain or not set(map(type, docs := list(chain.from_iterable(entries)))) <= _LOOKED_UP:
+            entries = [[] if entry is None else _items(entry) for entry in entries]
+            docs = list(chain.from_iterable(entries))
+            if tuple in set(map(type, docs)):
+                pairs = [item if isinstance(item, tuple) else (item, 1) for item in docs]
+                docs, numbers = list(map(itemgetter(0), pairs)), list(map(itemgetter(1), pairs))
+    lengths = np.fromiter(map(len, entries), np.int64, len(entries))
+    query = pl.Series(queries, dtype=pl.String)
+    frame = pl.DataFrame({"query": query.gather(np.arange(len(query)).repeat(lengths)), "doc": id_series(docs)})
+    frame = frame.with_columns(value=series("value", numbers) if numbers else pl.lit(1.0))
+    if not lengths.all():
+        frame = pl.concat([frame, query.filter(lengths == 0).to_frame("query")], how="diagonal")
+    return frame
+
+
+def _where(frame: pl.DataFrame, name: str) -> values.Where:
+    return lambda row: f"{name}, query {quoted(frame['query'][row])}, document {quoted(frame['doc'][row])}"
+
+
+def mapping_rows(data: Mapping[Any, Any], name: str, reading: Reading) -> pl.DataFrame:
+    """Judgment rows from {query: {doc: grade}}, {query: [doc, ...]} or {query: doc}."""
+    frame = _flattened(data, name)
+    grade = values.grades(frame["value"], reading, _where(frame, name))
+    return frame.select("query", "doc", grade=grade, source=pl.lit(name), line=pl.lit(None, pl.Int64))
+
+
+def plain_judgments(data: Mapping[Any, Any], name: str) -> Judgments | None:
+    """Judgments straight from {query: {doc: number}} with text ids, where no pair can repeat; or else None."""
+    entries = list(data.values())
+    if set(map(type, entries)) != {dict}:
+        return None
+    docs = list(chain.from_iterable(entries))
+    try:
+        ids = pl.Series(docs, dtype=pl.String)
+        grades = np.array(list(chain.from_iterable(map(dict.values, entries))))
+    except (TypeError, ValueError):
+        return None
+    if ids.has_nulls() or grades.dtype.kind not in "iufb" or grades.ndim != 1 or not np.isfinite(grades).all():
+        return None
+    queries = _query_ids(data, name)
+    query = np.arange(len(queries)).repeat(np.fromiter(map(len, entries), np.int64, len(entries)))
+    judgments = Judgments(name, pl.Series(queries, dtype=pl.String), query, ids, grades.astype(float))
+    judgments.doc_objects, judgments.query_places = np.fromiter(docs, object, len(docs)), dict(zip(queries, count()))
+    return judgments
+
+
+def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
+    """A run from {query: {doc: score}} or {query: [doc, ...]}."""
+    entries = list(data.values())
+    kinds = set(map(type, entries))
+    if kinds == {list} and sum(map(len, entries)) < BLOCK_ROWS // 20:
+        if set(map(type, chain.from_iterable(entries))) in ({str}, {int}):
+            ranked = [dict(zip(entry, count(0, -1))) for entry in entries]
+            if list(map(len, ranked)) == list(map(len, entries)):
+                return _unscored(MappingRun(name, _query_ids(data, name), list(ranked)))
+    elif kinds == {dict} and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
+        return MappingRun(name, _query_ids(data, name), entries)
+    if any(issubclass(kind, Set) for kind in kinds):
+        raise InputError(
+            f"{name} holds sets, which have no order. Give lists. If these are judgments, they come first."
+        )
+    frame = _flattened(data, name).drop_nulls("doc")
+    score = -pl.int_range(len(frame), eager=True).cast(pl.Float64)
+    if any(issubclass(kind, Mapping) for kind in kinds):  # scores order a mapping; a list keeps its order
+        keyed = [isinstance(entry, Mapping) for entry in entries]
+        by_value = frame["query"].is_in(pl.Series(_query_ids(data, name)).filter(keyed).implode())
+        given = frame.select(pl.when(by_value).then("value").otherwise(pl.lit(0).cast(frame["value"].dtype)))
+        score = values.numbers(given.to_series(), "score", _where(frame, name)).zip_with(by_value, score)
+        return TableRun(name, frame.select("query", "doc", score=score))
+    return _unscored(TableRun(name, frame.select("query", "doc", score=score)))
+
+
+def _unscored(run: Run) -> Run:
+    run.has_scores = False
+    return run

@@ -1,0 +1,258 @@
+"""Sheets as people save them, in CSV, TSV or a workbook: finding the header, and tidying what was typed."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array
+from searchjudge.data.merging import place
+from searchjudge.errors import InputError, listed, quoted
+from searchjudge.formats import values
+from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
+from searchjudge.formats.options import Reading
+from searchjudge.formats.tables import LISTS, Table, located
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+HEADER_WITHIN = 100
+LARGEST_WORKBOOK = 2 << 30
+MOST_CELLS = 100_000_000
+FORMULA = r"'*[=+\-@\t\r]"  # text that a spreadsheet would run, and such text behind apostrophes
+
+
+@dataclass
+class Grid:
+    """The cells below a header, as text, with `source` and `line` columns last."""
+
+    headers: list[str]
+    frame: pl.DataFrame
+    where: str
+    title: str = ""
+    separator: str = ""
+
+
+def find_header(source: Source, is_header: IsHeader, within: int = HEADER_WITHIN) -> tuple[int, str, list[str]] | None:
+    """The header's line number, separator and cells."""
+    for number, line in enumerate(source.head[:within], 1):
+        for separator in sorted("\t;,|", key=lambda mark: -line.count(mark)):
+            if separator in line and len(line) < 20_000:
+                cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+                if is_header(cells):
+                    return number, separator, cells
+    return None
+
+
+def delimited(source: Source, skip: int, separator: str, headers: list[str]) -> Grid:
+    """The cells after the first `skip` lines."""
+    return _grid(source, source.text().split(b"\n", skip)[-1], skip, separator, headers)
+
+
+def delimited_blocks(source: Source, skip: int, separator: str, headers: list[str]) -> Iterator[Grid]:
+    """The same cells, a block at a time, for a file that may be larger than memory."""
+    rest, before = b"", skip
+    for at, block in enumerate(source.blocks()):
+        rest += unix_lines(block).split(b"\n", 0 if at else skip)[-1]
+        if rest.count(b'"') % 2 == 0 or (separator == "\t" and len(rest) > LONGEST_LINE):
+            source.decode(rest, before)
+            yield _grid(source, rest, before, separator, headers)
+            rest, before = b"", before + rest.count(b"\n")
+    if rest:
+        source.decode(rest, before)
+        yield _grid(source, rest, before, separator, headers)
+
+
+def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[str]) -> Grid:
+    width = len(headers) + 2
+    codes = np.frombuffer(data, np.uint8)
+    quotes = (codes == 34).nonzero()[0] if b'"' in data else np.zeros(0, np.int64)
+    regular = _regular(codes, quotes, separator)
+    if regular or separator == "\t":  # stray quotes in tab-separated text are only text
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            quote_char='"' if regular and len(quotes) else None,
+            schema={str(at): pl.String for at in range(width)},
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+            raise_if_empty=False,
+        )
+        lines = np.arange(len(frame))
+        if regular and len(quotes):
+            ends = (quotes.searchsorted((codes == 10).nonzero()[0]) % 2 == 0).nonzero()[0]
+            lines = np.append(0, ends + 1)[: len(frame)]
+    else:
+        frame, lines = _loosely_quoted(source, data, skip, separator, width)
+    frame = _trimmed(located(frame, f"{source.name}, line", lines + skip + 1))
+    spare = frame.select(pl.coalesce(str(width - 2), str(width - 1))).to_series()
+    problem = f"found {{}} past the last column. Put quotes around a value that holds {separator!r}, or add a header."
+    values.refuse(spare.is_not_null(), spare, lambda row: place(frame.row(row, named=True)), problem)
+    frame = frame.drop(str(width - 2), str(width - 1))
+    if b"'" in data:
+        frame = frame.with_columns(pl.exclude("source", "line").str.replace(f"^'({FORMULA})", "$1"))
+    return Grid(headers, frame, f"{source.name}, line {skip}", separator=separator)
+
+
+def _regular(codes: Array, quotes: Array, separator: str) -> bool:
+    """Whether every quote opens a cell, closes one, or is doubled."""
+    edges = [ord(separator), 10, 34]
+    return len(quotes) % 2 == 0 and bool(
+        np.isin(codes[quotes[::2] - 1], edges).all() and np.isin(codes[quotes[1::2] + 1], edges).all()
+    )
+
+
+def _loosely_quoted(source: Source, data: bytes, skip: int, separator: str, width: int) -> tuple[pl.DataFrame, Array]:
+    csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))
+    text = re.sub(f'" +(?=[{separator}\n])', '"', data.decode())
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, lines = [], [0]
+    try:
+        for row in reader:
+            rows.append((row + [""] * width)[:width])
+            lines.append(reader.line_num)
+    except csv.Error:
+        raise InputError(
+            f"{source.name}, line {skip + lines[-1] + 1}: a value opens with a quote but does not end with one. "
+            'Close it, and write a quote inside it as "".'
+        ) from None
+    return pl.DataFrame(rows, {str(at): pl.String for at in range(width)}, orient="row"), np.array(lines[:-1])
+
+
+def _trimmed(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without spaces around cells, and without empty rows."""
+    cells = pl.exclude("source", "line")
+    stripped = frame.with_columns(cells.str.strip_chars())
+    return stripped.with_columns(pl.when(cells != "").then(cells)).filter(pl.any_horizontal(cells.is_not_null()))
+
+
+def workbook(source: Source, reading: Reading, is_header: IsHeader) -> list[Grid]:
+    """Each sheet that has a header."""
+    import fastexcel
+
+    data = source.read()
+    grids, first_row = [], None
+    try:
+        _check_size(source.name, data)
+        book = fastexcel.read_excel(data)
+        if reading.sheet is not None and reading.sheet not in book.sheet_names:
+            raise InputError(
+                f"{source.name} has no sheet {quoted(reading.sheet)}. It has {listed(book.sheet_names, 9)}."
+            )
+        for title in [reading.sheet] if reading.sheet else book.sheet_names:
+            sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string", schema_sample_rows=None)
+            if not sheet.width or (sheet.visible != "visible" and not reading.sheet):
+                continue
+            where = f"{source.name}, " + (f"sheet {quoted(title)}, " if len(book.sheet_names) > 1 else "") + "row"
+            frame = _trimmed(located(sheet.to_polars(), where))
+            for at, (*cells, _, line) in enumerate(frame.head(HEADER_WITHIN).iter_rows()):
+                headers = [cell or "" for cell in cells]
+                first_row = first_row or (f"{where} {line}", headers)
+                if is_header(headers):
+                    grids.append(Grid(headers, frame[at + 1 :], f"{where} {line}", title))
+                    break
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(
+            f"{source.name} is not a workbook that can be read ({reason}). Save it again as xlsx."
+        ) from None
+    if not grids and first_row is None:
+        raise InputError(f"{source.name} is empty: no sheet holds any cells.")
+    if not grids and first_row:
+        raise InputError(
+            f"{first_row[0]}: found {listed(first_row[1], 8)}, but no header that names the columns. "
+            "Add one, or say what yours mean, as in --columns query=Topic,doc=Page."
+        )
+    return grids
+
+
+def _check_size(name: str, data: bytes) -> None:
+    """A workbook is read as a full rectangle of cells, so a small file can ask for any amount of memory."""
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > LARGEST_WORKBOOK:
+            raise InputError(f"{name} expands past the limit of {LARGEST_WORKBOOK >> 30} GiB. Save the data as CSV.")
+        for part in archive.namelist():
+            with archive.open(part) as xml:
+                if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', xml.read(4096)):
+                    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
+                    if width * int(corner[2]) > MOST_CELLS:
+                        raise InputError(
+                            f"{name}: a sheet reaches {corner[1].decode()}{corner[2].decode()}, past the limit of "
+                            f"{MOST_CELLS:,} cells. Delete the stray cells, or save the data as CSV."
+                        )
+
+
+def table_of(name: str, grids: list[Grid], reading: Reading) -> Table:
+    """One table from a file's sheets. Where there are several and none has an engine column, each is an engine."""
+    tables = [_table(name, grid, reading) for grid in grids]
+    if len(tables) == 1:
+        return tables[0]
+    named = [
+        table.frame
+        if table.has("run") or not table.has("rank", "score")
+        else table.frame.with_columns(run=pl.lit(grid.title))
+        for table, grid in zip(tables, grids, strict=True)
+    ]
+    frame = pl.concat(named, how="diagonal")
+    note = f"{name}: read the sheets {listed((grid.title for grid in grids), 9)}. --sheet picks one."
+    return replace(tables[0], frame=frame, notes=[note])
+
+
+def _table(name: str, grid: Grid, reading: Reading) -> Table:
+    frame, headers = grid.frame, grid.headers
+    named = [at for at, header in enumerate(headers) if header]
+    first = pl.col(str(named[0]))
+    if frame.select(first.str.contains(f"(?i)^({pl.escape_regex(headers[named[0]])}$|#|:?---)").any()).item():
+        repeated = pl.all_horizontal(pl.col(str(at)).str.to_lowercase() == headers[at].lower() for at in named)
+        alone = pl.all_horizontal(True, *(pl.col(str(at)).is_null() for at in named[1:]))
+        ruled = pl.all_horizontal(pl.col(str(at)).str.contains("^:?-{3,}:?$") for at in named)
+        frame = frame.filter(~(repeated | ruled | (first.str.starts_with("#") & alone)).fill_null(False))
+    table = Table.of(name, frame, headers, reading, grid.where)
+    table.decimal_comma, table.spelling = grid.separator == ";", table.spelling | {"typed"}
+    for role in ("run", "query", "query_text"):
+        if table.has(role) and not table.has(*LISTS) and table.frame[role].has_nulls():
+            table.frame = table.frame.with_columns(_filled_down(table, role))
+    typed = [role for role in ("run", "query", "doc", "assessor") if table.has(role)]
+    table.frame = table.frame.with_columns(composed(table.frame[role]) for role in typed)
+    for role in ("run", "query"):
+        _check_case(table, role)
+    return table
+
+
+def composed(ids: pl.Series) -> pl.Series:
+    """With each accented letter in its composed form."""
+    return ids.str.normalize("NFC") if (ids.str.len_bytes() != ids.str.len_chars()).any() else ids
+
+
+def _filled_down(table: Table, role: str) -> pl.Series:
+    """A name on the first row of a block stands for the rows below it."""
+    cells = table.frame[role]
+    above = cells.forward_fill()
+    if role == "query_text":
+        return table.frame.select(pl.col(role).forward_fill().over("query")).to_series()
+    if (cells == cells.shift()).sum() > cells.null_count():  # most rows are named, so a blank is a slip
+        doubtful = cells.is_null() & table.frame["doc"].is_not_null() & (above != cells.backward_fill())
+        values.refuse(doubtful, cells, table.where, f"the {role} is {{}}, between two different ones. Fill it in.")
+    return above
+
+
+def _check_case(table: Table, role: str) -> None:
+    """Two typed names that differ only in letter case are more often a slip than two engines or queries."""
+    if not table.has(role) or not table.has("rank") or not table.has("grade"):
+        return
+    names = table.frame[role].drop_nulls().unique(maintain_order=True)
+    twins = names.filter(names.str.to_lowercase().is_duplicated())
+    if len(twins):
+        other = twins.filter(twins.str.to_lowercase() == twins[0].lower())[1]
+        raise InputError(
+            f"{table.where((table.frame[role] == other).arg_true()[0])}: the {role} {quoted(other)} differs from "
+            f"{quoted(twins[0])} only in letter case. Spell them alike or, if they are two, tell them apart."
+        )

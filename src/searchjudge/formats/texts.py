@@ -1,0 +1,231 @@
+"""Tables keyed by one id: the text of queries and documents, and what group or weight each has."""
+
+import html
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from searchjudge.data.runs import id_series
+from searchjudge.errors import InputError, listed, quoted
+from searchjudge.formats import columns, jsons, load, objects, sheets, values
+from searchjudge.formats.files import LONGEST_LINE, Source, files_in, is_path, unix_lines
+from searchjudge.formats.options import Reading
+
+Fields = Mapping[str, Sequence[str]]  # each column wanted, with the headers that may hold it, best first
+
+_QUERY_TEXT = ["querytext", "query", "question", "title", "text", "searchterm", "keywords", "queries", "userinput"]
+_QUERY_ID = ["queryid", "qid", "topicid", "questionid", "id", "num", "number"]
+QUERIES: Fields = {
+    "query": _QUERY_ID,
+    "query_text": _QUERY_TEXT,
+    "need": ["need", "informationneed", "description", "desc", "question", "narrative", "narr"],
+}
+DOCUMENTS: Fields = {
+    "doc": ["docid", "docno", "documentid", "corpusid", "pid", "passageid", "productid", "id", "url", "link"],
+    "title": ["title", "headline", "name"],
+    "text": ["text", "doctext", "body", "contents", "content", "passage", "abstract", "description", "snippet"],
+    "url": ["url", "link"],
+}
+
+
+def queries(given: Any, reading: Reading) -> pl.DataFrame:
+    """query, query_text and need, then any other columns. Without ids, each query's text is its id."""
+    frame = pl.concat(_frames(given, reading, QUERIES), how="diagonal_relaxed")
+    name = str(given) if is_path(given) else "the queries"
+    frame = frame.with_columns(pl.lit(None, pl.String).alias(each) for each in QUERIES if each not in frame.columns)
+    frame = frame.with_columns(query=pl.coalesce("query", "query_text")).drop_nulls("query").unique(maintain_order=True)
+    if frame.is_empty():
+        raise InputError(
+            f"{name} is empty: it holds no queries. Give one on each line, or a sheet with a query column."
+        )
+    twice = frame["query"].is_duplicated()
+    values.refuse(twice, frame["query"], lambda _: name, "the query {} is given twice, in two ways. Keep one.")
+    return frame
+
+
+def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
+    """doc, title, text and url for the wanted documents. A large collection is read a block at a time."""
+    ids = wanted.unique().implode()
+    found = [pl.DataFrame(schema=dict.fromkeys(DOCUMENTS, pl.String))]
+    for frame in _frames(given, reading, DOCUMENTS):
+        if "doc" not in frame.columns:
+            raise InputError(
+                f"{given}: found no column of document ids among {listed(frame.columns, 8)}. Call it doc_id."
+            )
+        found.append(frame.select(each for each in DOCUMENTS if each in frame.columns).filter(pl.col("doc").is_in(ids)))
+    return pl.concat(found, how="diagonal").unique("doc", keep="first", maintain_order=True)
+
+
+def lookup(given: Any, key: str, value: Sequence[str], reading: Reading) -> dict[str, str]:
+    """A mapping from a table of two columns: one of queries, runs or chunks, and the first header found of `value`."""
+    keys = {
+        "query": [*_QUERY_ID, *_QUERY_TEXT],
+        "run": ["run", "runid", "engine", "system"],
+        "chunk": ["chunkid", "chunk", "id"],
+    }
+    frame = pl.concat(_frames(given, reading, {"key": keys[key], "value": value}), how="diagonal_relaxed")
+    if "key" in frame.columns and "value" not in frame.columns and frame.width == 2:
+        frame = frame.select("key", value=pl.exclude("key").cast(pl.String))
+    if not {"key", "value"} <= set(frame.columns):
+        raise InputError(f"{given}: expected a column called {key} and one called {value[0]}.")
+    frame = frame.select("key", "value").drop_nulls().unique(maintain_order=True)
+    values.refuse(frame["key"].is_duplicated(), frame["key"], lambda _: str(given), "{} is given two values. Keep one.")
+    return dict(frame.iter_rows())
+
+
+def _named(frame: pl.DataFrame, headers: Sequence[str], fields: Fields, name: str) -> pl.DataFrame:
+    """The frame with the wanted columns under their own names, as text."""
+    plain = list(map(columns.plain, headers))
+    chosen: dict[str, int] = {}
+    for field, choices in fields.items():
+        found = [plain.index(each) for each in map(columns.plain, choices) if each in plain]
+        if found := [at for at in found if field == "url" or at not in chosen.values()]:
+            chosen[field] = found[0]
+
+    def text(cells: pl.Series, is_id: bool) -> pl.Series:
+        if isinstance(cells.dtype, pl.List):
+            return cells.cast(pl.List(pl.String)).list.join(" ")
+        return values.ids(cells, lambda _: name) if is_id else cells.cast(pl.String)
+
+    wanted = {field: text(frame[:, at], field == next(iter(fields))) for field, at in chosen.items()}
+    others = {header: frame[:, at] for at, header in enumerate(headers) if header and at not in chosen.values()}
+    return pl.DataFrame(wanted | {header: cells for header, cells in others.items() if header not in fields})
+
+
+def _frames(given: Any, reading: Reading, fields: Fields) -> Iterator[pl.DataFrame]:
+    key, text = next(iter(fields)), "text" if "text" in fields else list(fields)[1]
+    if load.is_file(given):
+        for path in files_in(given) if is_path(given) and os.path.isdir(given) else [given]:
+            yield from _file(load.source_of(path, reading), reading, fields, key, text)
+    elif objects.is_frame(given):
+        frame = objects.frame_of(given)
+        yield _named(frame, frame.columns, fields, "the table")
+    elif isinstance(given, Mapping):
+        records = [
+            {**each, fields[key][0]: name}
+            if isinstance(each, Mapping)
+            else {fields[text][0]: each, fields[key][0]: name}
+            for name, each in given.items()
+        ]
+        yield from _batches(records, fields, key, text, "the dict")
+    else:
+        yield from _batches(given, fields, key, text, "the records")
+
+
+def _batches(records: Iterable[Any], fields: Fields, key: str, text: str, name: str) -> Iterator[pl.DataFrame]:
+    records = iter(records)
+    yield pl.DataFrame(schema={key: pl.String})
+    while batch := list(islice(records, 20_000)):
+        if objects.is_record(batch[0]):
+            frame = objects.records_frame(batch, name)
+            yield _named(
+                frame.select(pl.exclude("metadata")),
+                [each for each in frame.columns if each != "metadata"],
+                fields,
+                name,
+            )
+        else:
+            yield pl.DataFrame({text: id_series(batch)})
+
+
+def _file(source: Source, reading: Reading, fields: Fields, key: str, text: str) -> Iterator[pl.DataFrame]:
+    known = {columns.plain(header) for choices in fields.values() for header in choices}
+
+    def is_header(cells: Sequence[str]) -> bool:
+        found = [columns.plain(cell) in known for cell in cells]
+        return found[0] or sum(found) > 1 or (any(found) and len(cells) > 2)
+
+    if source.binary == "workbook":
+        for grid in sheets.workbook(source, reading, is_header):
+            yield _named(grid.frame, grid.headers, fields, source.name)
+    elif source.binary:
+        yield from _frames(load.parquet(source), reading, fields)
+    elif jsons.looks_like_json(source):
+        lines = jsons.is_lines(source)
+        yield from _frames(
+            (record for _, record in jsons.records(source)) if lines else jsons.document(source), reading, fields
+        )
+    elif (
+        re.search(r"<(top|topic|doc)[\s>]", "\n".join(source.head), re.IGNORECASE)
+        and "".join(source.head).lstrip()[0] == "<"
+    ):
+        yield from _batches(_markup(source), fields, key, text, source.name)
+    elif header := sheets.find_header(source, is_header, within=10):
+        for grid in sheets.delimited_blocks(source, *header):
+            yield _named(grid.frame, grid.headers, fields, source.name)
+    else:
+        yield from _lines(source, key, text, known)
+
+
+def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[pl.DataFrame]:
+    """An id and its text on each line, or only text."""
+    head = [line for line in source.head if line.strip()]
+    patterns = [r"^([^\t]*)\t(.*)$", r"^([A-Za-z_-]*[0-9][\w.-]*)[:,;](.*)$"]
+    patterns += [] if key == "query" else [r"^([^,;]*)[,;](.*)$", r"^(\S+)\s+(.*)$"]
+    pattern = next((each for each in patterns if head and all(re.match(each, line) for line in head)), None)
+    if pattern is None and 2 * sum("\t" in line for line in head) > len(head):
+        pattern = patterns[0]
+    before = 0
+    for block in source.blocks():
+        lines = pl.Series(source.decode(unix_lines(block), before).split("\n")[:-1], dtype=pl.String)
+        filled = lines.str.strip_chars() != ""
+        if pattern:
+            parts = lines.str.extract_groups(pattern).struct.unnest().select(pl.all().str.strip_chars())
+            problem = "expected an id and then its text, but found {}. Correct the line."
+            values.refuse(
+                filled & parts["1"].is_null(),
+                lines,
+                lambda row, at=before: f"{source.name}, line {at + row + 1}",
+                problem,
+            )  # type: ignore[misc]
+            body = parts["2"].str.replace_all("\t", "\n") if pattern == patterns[0] else parts["2"].str.strip_chars('"')
+            yield pl.DataFrame({key: parts["1"], text: body}).filter(filled)
+        elif key == "query":
+            typed = lines.filter(filled).str.strip_chars()
+            yield typed[int(before == 0 and len(typed) > 0 and columns.plain(typed[0]) in headers) :].to_frame(text)
+        else:
+            raise InputError(f"{source.name}: expected an id and then its text, but found {quoted(head[:1])}.")
+        before += len(lines)
+
+
+def _markup(source: Source) -> Iterator[dict[str, str]]:
+    """TREC's topics and documents, whose tags need not close."""
+    rest, before = "", 0
+    for block in source.blocks():
+        *entries, rest = re.split(r"(?i)</(?:top|topic|doc)>", rest + source.decode(unix_lines(block), before))
+        before += block.count(b"\n")
+        if len(rest) > 4 * LONGEST_LINE:
+            raise InputError(
+                f"{source.name}, line {before}: an entry is longer than the limit of 64 MiB. Close its tag."
+            )
+        for entry in entries:
+            if opening := re.search(r'(?i)<(top|topic|doc)(?:\s[^<>]*?number="([^"]*)")?(?:\s[^<>]*)?>', entry):
+                body = entry[opening.end() :]
+                yield _document(body) if opening[1].lower() == "doc" else _topic(body, opening[2])
+
+
+def _clean(text: str) -> str:
+    return html.unescape(" ".join(re.sub(r"<[/!A-Za-z][^<>]*>", " ", text).split()))
+
+
+def _topic(body: str, number: str | None) -> dict[str, str]:
+    label = r"(?i)^(Number|Topic|Description):\s*|^Narrative:?\s+"
+    parts = {tag.lower(): re.sub(label, "", _clean(text)) for tag, text in re.findall(r"<(\w+)>([^<]*)", body)}
+    need = [parts[tag] for tag in ("desc", "description", "question", "narr", "narrative") if parts.get(tag)]
+    return {
+        "id": number or parts.get("num", ""),
+        "query": parts.get("title") or parts.get("query", ""),
+        "need": "\n\n".join(need),
+    }
+
+
+def _document(body: str) -> dict[str, str]:
+    record = {}
+    for field, tags in (("docno", "docno"), ("title", "title|headline"), ("", "docid|dochdr")):
+        if found := re.search(rf"(?is)<({tags})>(.*?)</\1>", body):
+            record[field], body = _clean(found[2]), body[: found.start()] + body[found.end() :]
+    return record | {"text": _clean(body)}

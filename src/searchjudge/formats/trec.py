@@ -1,0 +1,313 @@
+"""Files with one record a line and no quoting: TREC runs and qrels, MS MARCO's three columns, and their kin."""
+
+import io
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array, descending, encode, in_threads, stretches
+from searchjudge.data.runs import Block, Run, TableRun
+from searchjudge.errors import InputError, counted, listed, quoted
+from searchjudge.formats import values
+from searchjudge.formats.files import BOM, Source, stem, unix_lines
+from searchjudge.formats.layouts import SWAPPED, Layout
+from searchjudge.formats.options import Reading
+
+T = TypeVar("T")
+
+_NUMBERS = {"rank": pl.Int32, "score": pl.Float64, "grade": pl.Float64}
+
+
+@dataclass
+class _Parsed:
+    frame: pl.DataFrame  # a column for each role; `line` counts from the start of the block
+    lines: int
+    comments: int = 0
+
+
+class Records:
+    """A file's records. One parser reads every block; an untidy block is tidied for it first."""
+
+    def __init__(self, source: Source, layout: Layout, reading: Reading) -> None:
+        self.source, self.layout, self.reading = source, layout, reading
+
+    def parse(self, data: bytes, offset: int, roles: list[str]) -> _Parsed:
+        data = data.removeprefix(BOM)
+        if offset == 0 and self.layout.skip:
+            data = b"\n" * self.layout.skip + unix_lines(data).split(b"\n", self.layout.skip)[-1]
+        frame = self._tidy(data, roles)
+        return self._untidy(data, offset, roles) if frame is None else _Parsed(frame, len(frame))
+
+    def _split(self, data: bytes, separator: str, width: int, types: dict[int, pl.DataType]) -> pl.DataFrame:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            quote_char=None,
+            schema={str(at): types.get(at, pl.String()) for at in range(width)},
+            columns=sorted(types),
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        ).rechunk()
+
+    def _tidy(self, data: bytes, roles: list[str]) -> pl.DataFrame | None:
+        """The records, if every line has exactly the expected fields with one separator between them."""
+        layout, separator = self.layout, self.layout.separator
+        others = {" ": b"\t", "\t": b" "}.get(separator, b' "') + b"\0"
+        if any(byte in data for byte in others) or (BOM[:1] in data and BOM in data) or self.reading.grades:
+            return None
+        types = {layout.roles[role]: _NUMBERS.get(role, pl.String)() for role in roles}
+        try:
+            frame = self._split(data, separator, layout.width, types)
+        except pl.exceptions.PolarsError:
+            return None
+        frame = pl.DataFrame({role: frame[str(layout.roles[role])] for role in roles})
+        separators = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator))
+        if separators != len(frame) * (layout.width - 1) or any(column.has_nulls() for column in frame):
+            return None
+        if any(not np.isfinite(frame[role].to_numpy()).all() for role in roles if role in ("score", "grade")):
+            return None
+        if b"#" in data and frame["query"].str.starts_with("#").any():
+            return None
+        return frame
+
+    def _untidy(self, data: bytes, offset: int, roles: list[str]) -> _Parsed:
+        layout, separator = self.layout, self.layout.separator
+        data = unix_lines(data)
+        if not data.isascii() or b"\0" in data:
+            try:
+                self.source.decode(data)
+            except InputError:
+                self.source.decode(data, self.source.lines_before(offset))
+        by_blanks = separator == " " or (separator == "\t" and not layout.spaced_ids)
+        if by_blanks:
+            data, separator = _single_spaced(data), " "
+        width = layout.width + 1
+        cells = self._split(data, separator, width, dict.fromkeys(range(width), pl.String()))
+        if not by_blanks:
+            cells = cells.select(pl.all().str.strip_chars().str.replace(r'^"([^"]*)"$', "$1").replace("", None))
+        comment = cells["0"].str.starts_with("#").fill_null(False)
+        lines, comments = len(cells), int(comment.sum())
+        cells = cells.with_row_index("line", 1).filter(~comment & pl.any_horizontal(pl.exclude("line").is_not_null()))
+
+        def where(row: int) -> str:
+            return f"{self.source.name}, line {self.source.lines_before(offset) + cells['line'][row]}"
+
+        self._check_fields(cells, where)
+        frame = {"line": cells["line"]}
+        for role in roles:
+            column = cells[str(layout.roles[role])]
+            if role == "grade":
+                column = values.grades(column, self.reading, where, separator == ";")
+            elif role in _NUMBERS:
+                column = values.numbers(column, role, where, separator == ";")
+            frame[role] = column
+        return _Parsed(pl.DataFrame(frame), lines, comments)
+
+    def _check_fields(self, cells: pl.DataFrame, where: values.Where) -> None:
+        """A missing field means a cut line. A spare number means that an id held a space, and the rest has shifted."""
+        layout = self.layout
+        needed = [str(at) for role, at in layout.roles.items() if role != "grade" or layout.separator == " "]
+        spare = cells[str(layout.width)]
+        shifted = spare.is_not_null()
+        if "tag" in layout.roles:
+            tag = cells[str(layout.roles["tag"])]
+            shifted &= tag.cast(pl.Float64, strict=False).is_not_null() & (tag != layout.tag)
+        elif layout.width > 3:
+            shifted &= spare.cast(pl.Float64, strict=False).is_not_null()
+        short = cells.select(pl.any_horizontal(pl.col(needed).is_null())).to_series()
+        if (bad := (short | shifted).arg_true()).len():
+            found = " ".join(filter(None, cells.row(bad[0])[1:]))
+            cause = "It may have been cut short" if short[bad[0]] else "An id may hold a space"
+            names = ", ".join(sorted(layout.roles, key=layout.roles.__getitem__))
+            raise InputError(
+                f"{where(bad[0])}: expected {layout.width} fields ({names}) but found {quoted(found)}. "
+                f"{cause}; correct the line."
+            )
+
+    def pieces(self, whole_queries: bool = False) -> Iterator[tuple[bytes, int]]:
+        """Blocks with their offsets, cut between two queries if asked."""
+        rest, offset = b"", 0
+        for block, following in pairwise(chain(self.source.blocks(), [b""])):
+            cut = _last_query(block, self.layout) if whole_queries and following else len(block)
+            if cut:
+                yield b"".join([rest, memoryview(block)[:cut]]), offset
+                offset, rest = offset + len(rest) + cut, b""
+            rest += block[cut:]
+
+    def table(self, roles: list[str] | None = None) -> tuple[pl.DataFrame, list[str]]:
+        """All records with their line numbers, and notes."""
+        frames, before, comments = [], 0, 0
+        for part in in_threads(lambda piece: self.parse(*piece, roles or list(self.layout.roles)), self.pieces()):
+            line = pl.col("line") if "line" in part.frame.columns else pl.int_range(1, part.lines + 1)
+            frames.append(part.frame.select(pl.exclude("line"), line=line.cast(pl.Int64) + before))
+            before, comments = before + part.lines, comments + part.comments
+        return pl.concat(frames, how="vertical_relaxed", rechunk=True), self.comment_note(comments)
+
+    def comment_note(self, comments: int) -> list[str]:
+        return [f"{self.source.name}: skipped {counted(comments, 'comment line')}."] if comments else []
+
+
+def _single_spaced(data: bytes) -> bytes:
+    """With one space between fields, and none around them."""
+    codes = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    gap = (codes == 32) | (codes == 10)
+    spare = (codes == 32) & np.append(True, gap[:-1])
+    codes = codes[~spare] if spare.any() else codes
+    trailing = (codes[:-1] == 32) & (codes[1:] == 10)
+    return (codes[np.append(~trailing, True)] if trailing.any() else codes).tobytes()
+
+
+def _last_query(block: bytes, layout: Layout) -> int:
+    """Where the lines of a block's last query start. A wrong guess only costs time: the split query is noticed."""
+    separator = None if layout.separator in " \t" and not layout.spaced_ids else layout.separator.encode()
+
+    def query_at(at: int) -> tuple[list[bytes], int]:
+        while True:
+            start = block.rfind(b"\n", 0, at) + 1
+            line = block[start : block.find(b"\n", start)].strip()
+            if not start or (line and not line.startswith(b"#")):
+                return line.split(separator)[layout.roles["query"] :][:1], start
+            at = start - 1
+
+    low, (last, high) = 0, query_at(len(block) - 1)
+    while low < high:
+        middle = (low + high) // 2
+        query, start = query_at(middle)
+        low, high = (low, start) if query == last else (middle + 1, high)
+    return high
+
+
+class _Scattered(Exception):
+    """A query's lines do not stand together."""
+
+
+@dataclass
+class _Tally:
+    """How the score moves from each rank to the next, and the rest of what a block has to tell."""
+
+    rises: int = 0
+    falls: int = 0
+    comments: int = 0
+
+
+class RecordRun(Run):
+    """A run that stays in its file, and is read a block at a time."""
+
+    def __init__(self, records: Records) -> None:
+        super().__init__(stem(records.source.name))
+        self.records = records
+        self._gathered: Run | None = None
+        roles, order = records.layout.roles, records.reading.order
+        self._roles = [role for role in ("query", "doc", "rank", "score") if role in roles]
+        self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
+        self.has_scores = self._by == "score"
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        if self._gathered is None:
+            try:
+                return self._stream(work)
+            except _Scattered:
+                self._gathered = self._gather()
+        return self._gathered.scan(work)
+
+    def last_tag(self) -> str:
+        """The name that the file's last line gives the run."""
+        at = self.records.layout.roles.get("tag")
+        with self.records.source.open() as stream:
+            if isinstance(stream, io.BufferedReader):
+                stream.seek(max(stream.seek(0, io.SEEK_END) - 65_536, 0))
+            end = b"".join(deque(iter(lambda: stream.read(1 << 20), b""), 2))[-65_536:]
+        rows = [line.split() for line in end.decode(errors="replace").splitlines() if not line.startswith("#")]
+        return next((row[at] for row in reversed(rows) if at and len(row) > at), self.name)
+
+    def _stream(self, work: Callable[[Block], T]) -> list[T]:
+        def one(piece: tuple[bytes, int]) -> tuple[T, pl.Series, _Tally]:
+            parsed = self.records.parse(*piece, self._roles)
+            frame = parsed.frame
+            queries, starts = stretches(frame["query"])
+            if queries.n_unique() < len(queries):
+                raise _Scattered
+            tally = self._check(frame, starts, lambda: self.records.parse(*piece, ["query", "tag"]).frame["tag"])
+            tally.comments = parsed.comments
+            return work(Block.settle(queries, starts, frame["doc"], self._scores(frame))), queries, tally
+
+        results, queries, tallies = zip(*in_threads(one, self.records.pieces(whole_queries=True)), strict=True)
+        if len(queries) > 1 and pl.concat(queries).n_unique() < sum(map(len, queries)):
+            raise _Scattered
+        self.notes[:] = self.records.comment_note(sum(tally.comments for tally in tallies))
+        self._judge_order(sum(tally.rises for tally in tallies), sum(tally.falls for tally in tallies))
+        return list(results)
+
+    def _gather(self) -> Run:
+        frame, self.notes[:] = self.records.table(self._roles)
+        query = encode(frame["query"])[1]
+        order = query.astype(np.min_scalar_type(query.max())).argsort(kind="stable")
+        frame = frame[order]
+        tally = self._check(
+            frame, stretches(frame["query"])[1], lambda: self.records.table(["query", "tag"])[0]["tag"].gather(order)
+        )
+        self._judge_order(tally.rises, tally.falls)
+        return TableRun(self.name, frame.select("query", "doc", pl.Series("score", self._scores(frame))))
+
+    def _scores(self, frame: pl.DataFrame) -> Array:
+        if self._by != "score":
+            return -(frame["rank"].to_numpy() if self._by else np.arange(len(frame))).astype(float)
+        scores = frame["score"].to_numpy()
+        if self.records.reading.single_precision:
+            with np.errstate(over="ignore"):
+                return scores.astype(np.float32).astype(float)
+        return scores
+
+    def _check(self, frame: pl.DataFrame, starts: Array, tags: Callable[[], pl.Series]) -> _Tally:
+        """Check that grouped rows are one ranking for each query, and see how their scores go with their ranks."""
+        if "rank" not in frame.columns or frame.is_empty():
+            return _Tally()
+        inner = np.ones(len(frame) - 1, bool)
+        inner[starts[1:-1] - 1] = False
+        rank = frame["rank"].to_numpy()
+        order: Array | slice = slice(None)
+        if (by_rank := descending(starts, -rank)) is not None:
+            order, rank = by_rank, rank[by_rank]
+        shared = (rank[1:] == rank[:-1]) & inner
+        if shared.any():
+            self._check_shared_ranks(frame[order], shared, lambda: tags()[order])
+        if "score" not in frame.columns:
+            return _Tally()
+        scores, steps = frame["score"].to_numpy()[order], inner & ~shared
+        rises = (scores[1:] > scores[:-1]) & steps
+        if rises.any():  # an infinite score is a marker, and no sign of distances
+            rises &= np.isfinite(scores[1:]) & np.isfinite(scores[:-1])
+        return _Tally(int(np.count_nonzero(rises)), int(np.count_nonzero((scores[1:] < scores[:-1]) & steps)))
+
+    def _check_shared_ranks(self, frame: pl.DataFrame, shared: Array, tags: Callable[[], pl.Series]) -> None:
+        name, at = self.records.source.name, shared.nonzero()[0]
+        if "tag" in self.records.layout.roles and ((tag := tags()).gather(at) != tag.gather(at + 1)).any():
+            raise InputError(
+                f"{name} holds several runs, with the tags {listed(tag.unique(maintain_order=True))}. "
+                "Put each in a file of its own, or pass --columns query=1,doc=3,score=5,run=6."
+            )
+        clash = frame["doc"].gather(at) != frame["doc"].gather(at + 1)
+        if self._by == "rank" and clash.any():
+            row = frame.row(int(at[clash.arg_true()[0]]), named=True)
+            raise InputError(
+                f"{name}: several results share rank {row['rank']:g} for query {quoted(row['query'])}. If that column "
+                f"holds scores, pass --order score. If this file holds judgments, {SWAPPED}"
+            )
+
+    def _judge_order(self, rises: int, falls: int) -> None:
+        if self.records.reading.order or self.records.reading.scores_decide or not rises:
+            return
+        name = self.records.source.name
+        if rises > 1 and not falls:
+            raise InputError(
+                f"{name}: scores rise with rank throughout, as distances do. Pass --order rank if rank 1 is the best "
+                "result, or --order score if the highest score is."
+            )
+        self.notes.append(f"{name}: ranks and scores disagree in {counted(rises, 'place')}. Scores decide the order.")

@@ -1,0 +1,85 @@
+"""From cells to ids, numbers and grades. A cell that is none of these is an error that names its line."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from searchjudge.errors import InputError, quoted
+from searchjudge.formats.options import Reading, pairs
+
+Where = Callable[[int], str]  # the file and line of a row
+
+_WORDS = {"yes": 1, "y": 1, "true": 1, "relevant": 1, "no": 0, "n": 0, "false": 0, "not relevant": 0}
+
+
+def refuse(bad: pl.Series, cells: pl.Series, where: Where, problem: str) -> None:
+    """Stop at the first bad cell. `problem` has {} where its value goes."""
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise InputError(
+            f"{where(row)}: " + problem.replace("{}", "empty" if cells[row] is None else quoted(cells[row]))
+        )
+
+
+def ids(cells: pl.Series, where: Where) -> pl.Series:
+    """Ids as text. A whole number is the same id whether it was stored as 7 or 7.0."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+        exact = 2**24 if cells.dtype == pl.Float32 else 2**53
+        inexact = (cells != cells.floor()) | (cells.abs() > exact)
+        refuse(inexact, cells, where, "the id {} is stored as a float and may have lost digits. Store ids as text.")
+        cells = cells.cast(pl.Int64)
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        raise InputError(f"{where(0)}: a column of ids holds {cells.dtype}. Give ids as text or whole numbers.")
+    return cells.cast(pl.String)
+
+
+def _parsed(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
+    """Numbers, with null for what is not one."""
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64)
+    cells = ids(cells, where)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-", literal=True)
+    commas = cells.str.contains(r"^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$")
+    thousands = cells.filter(commas).str.contains(r"^[-+]?[1-9][0-9]{0,2},[0-9]{3}$").all() and not decimal_comma
+    if thousands or cells.str.contains(r"^[-+]?[0-9]*\.[0-9]").any():
+        problem = "the comma in {} could be a decimal comma or separate thousands. Write numbers like 1234.5."
+        refuse(commas, cells, where, problem)
+    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def numbers(cells: pl.Series, what: str, where: Where, decimal_comma: bool = False) -> pl.Series:
+    if what == "rank" and cells.dtype == pl.String and cells.cast(pl.Int64, strict=False).has_nulls():
+        cells = cells.str.replace(r"^#?([0-9]+)(?i:\.|st|nd|rd|th)?$", "$1")
+    parsed = _parsed(cells, where, decimal_comma)
+    refuse(parsed.is_null() | parsed.is_nan(), cells, where, f"the {what} is {{}}, not a number. Correct the row.")
+    return parsed
+
+
+def grades(cells: pl.Series, reading: Reading, where: Where, decimal_comma: bool = False) -> pl.Series:
+    """Grades from numbers and words. An empty mark stays empty."""
+    given = {}
+    for mark, grade in pairs(reading.grades, "--grades", "good=2,fair=1,bad=0"):
+        try:
+            given[_spelled(pl.Series([mark]))[0]] = float(grade)
+        except ValueError:
+            raise InputError(f"--grades: {quoted(mark)} must stand for a number, not {quoted(grade)}.") from None
+    parsed = _parsed(cells.fill_nan(None) if cells.dtype.is_float() else cells, where, decimal_comma)
+    if given or parsed.null_count() > cells.null_count():
+        marks = _spelled(cells.cast(pl.String))
+        known = {word: float(grade) for word, grade in _WORDS.items()} | given
+        parsed = marks.replace_strict(known, default=parsed, return_dtype=pl.Float64)
+        problem = (
+            "the grade {} is neither a number nor yes or no. Say what the marks mean, as in --grades good=1,bad=0."
+        )
+        refuse(parsed.is_null() & (marks != "") & (not cells.dtype.is_float()), cells, where, problem)
+    refuse(~parsed.is_finite(), cells, where, "the grade is {}. Give a number, or leave it empty if it is unjudged.")
+    return parsed
+
+
+def _spelled(marks: pl.Series) -> pl.Series:
+    words = marks.str.strip_chars().str.to_lowercase().str.replace_all(r"([a-z])[\s_-]+([a-z])", "$1 $2")
+    return words.str.replace(r"^(-?[0-9]+)[.,]0*$", "$1")

@@ -1,0 +1,180 @@
+"""What measures work on: the retrieved documents that are judged, for all queries at once."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array, places, spans, starts_of
+from searchjudge.data.judgments import Judgments
+
+Depth = int | Array | None  # one cutoff, a cutoff for each query, or the whole list
+Discount = Callable[[Array], Array]
+
+
+class Ranked:
+    """The retrieved documents that the judgments list, ordered by query and rank.
+
+    `query`, `rank`, `grade` and `row` (the pair's row in the judgments) have one entry for each such document, and
+    `retrieved` has one for each judged query. Where scores tie, `ties` has two rows: the first rank of each document's
+    tie group, and the group's size. With `average`, `count` and `weights` are expected values over all their orders.
+    """
+
+    def __init__(
+        self,
+        judgments: Judgments,
+        query: Array,
+        rank: Array,
+        row: Array,
+        retrieved: Array,
+        ties: Array | None = None,
+        average: bool = False,
+    ) -> None:
+        self.judgments, self.query, self.rank, self.row, self.retrieved = judgments, query, rank, row, retrieved
+        self.grade = judgments.grades[row]
+        self.ties, self.average = ties, average and ties is not None
+        self._views: dict[Any, Any] = {}
+
+    def where(self, chosen: Array) -> Self:
+        """Only the chosen documents, at the ranks they had."""
+        rows = chosen.nonzero()[0]
+        return self if len(rows) == len(chosen) else self._subset(rows, type(self))
+
+    def _subset(self, rows: Array, kind: Any) -> Any:
+        part = kind.__new__(kind)
+        part.__dict__ = self.__dict__.copy()
+        part.query, part.rank, part.row, part.grade = (
+            self.query[rows],
+            self.rank[rows],
+            self.row[rows],
+            self.grade[rows],
+        )
+        part.ties = self.ties.take(rows, axis=1) if self.ties is not None else None
+        part._views = {}
+        return part
+
+    def top(self, k: Depth) -> Self:
+        """The ranking cut after k results."""
+        if k is None:
+            return self
+        part: Self = self._subset((self.rank <= self._each(k)).nonzero()[0], type(self))
+        part.retrieved = np.minimum(self.retrieved, k)
+        return part
+
+    def _each(self, k: int | Array) -> int | Array:
+        return k if isinstance(k, int) else k[self.query]
+
+    def relevant(self, rel: float = 1) -> "Hits":
+        """The documents with this grade or more."""
+        if rel not in self._views:
+            hits = self._subset((self.grade >= rel).nonzero()[0], Hits)
+            hits.rel, hits.total = rel, self.judgments.total(rel)
+            self._views[rel] = hits
+        return self._views[rel]
+
+    def judged(self) -> Self:
+        """Without the documents that were pooled but not judged."""
+        return self.where(self.grade >= 0)
+
+    def condensed(self) -> "Ranked":
+        """The ranking as if unjudged results had never been returned."""
+        kept = self.judged()
+        rank, ties = kept.nth, None
+        if kept.ties is not None:
+            first, size, group = kept.tie_groups()
+            ties = np.stack([rank[first][group], size[group]])
+        return Ranked(self.judgments, kept.query, rank, kept.row, kept.sum(), ties, self.average)
+
+    def regraded(self, judgments: Judgments) -> "Ranked":
+        """The same ranking against other grades for the same pairs."""
+        return Ranked(judgments, self.query, self.rank, self.row, self.retrieved, self.ties, self.average)
+
+    @property
+    def nth(self) -> Array:
+        """Each document's place, from 1, among those kept for its query."""
+        return places(self.query)
+
+    def sum(self, values: Array | None = None) -> Array:
+        """For each query, the sum of a value for each document, or else the number of documents."""
+        return np.bincount(self.query, values, len(self.retrieved))
+
+    def max(self, values: Array) -> Array:
+        """For each query, the largest value, or 0."""
+        best = np.zeros(len(self.retrieved))
+        np.maximum.at(best, self.query, values)
+        return best
+
+    def running(self, values: Array) -> Array:
+        """For each document, the sum of the values down to and including its own."""
+        frame = pl.DataFrame({"query": self.query, "value": values})
+        return frame.select(pl.col("value").cum_sum().over(pl.col("query").set_sorted())).to_series().to_numpy()
+
+    def sum_down_to(self, query: Array, rank: Array, values: Array | None = None) -> Array:
+        """For any (query, rank), the sum of the values, or the number of documents, at that rank or better."""
+        ends = ((self.query << 32) + self.rank).searchsorted((query << 32) + rank, "right")
+        found = ends - starts_of(self.sum())[query]
+        return found if values is None else np.where(found > 0, np.append(self.running(values), 0)[ends - 1], 0)
+
+    def count(self, k: Depth = None) -> Array:
+        """For each query, the number of documents in the first k."""
+        if k is None:
+            return self.sum()
+        if self.average and self.ties is not None:
+            first, size = self.ties
+            return self.sum(np.clip(self._each(k) - first + 1, 0, size) / size)
+        return self.sum(self.rank <= self._each(k))
+
+    def weights(self, discount: Discount, k: int | None = None) -> Array:
+        """For each document, the discount at its rank, or 0 past k."""
+        if self.average and self.ties is not None:
+            first, size = self.ties
+            ranks = np.arange(1, (first + size).max(initial=1))
+            reach = np.append(0, (discount(ranks) * (ranks <= (k or np.inf))).cumsum())
+            return (reach[first + size - 1] - reach[first - 1]) / size
+        return discount(self.rank) if k is None else discount(self.rank) * (self.rank <= k)
+
+    def tie_groups(self) -> tuple[Array, Array, Array]:
+        """Of the documents kept: each tie group's first document and their number, and each document's group."""
+        start = self.rank if self.ties is None else self.ties[0]
+        _, first, group, size = np.unique((self.query << 32) + start, True, True, True)
+        return first, size, group
+
+    def ties_broken(self, best: bool) -> "Ranked":
+        """The ranking with every tie broken for it, or against it."""
+        assert self.ties is not None
+        first, kept, group = self.tie_groups()
+        order = np.lexsort((-self.grade if best else self.grade, group))
+        rank = self.ties[0] + np.arange(len(group)) - first[group] + (0 if best else self.ties[1] - kept[group])
+        return Ranked(self.judgments, self.query, rank, self.row[order], self.retrieved)
+
+
+class Hits(Ranked):
+    """The relevant documents that were retrieved. `total` counts each query's relevant documents, retrieved or not."""
+
+    rel: float
+    total: Array
+
+    def tied_places(self, k: int | None) -> tuple[Array, Array, Array, Array, Array, Array]:
+        """One entry for each of the first k ranks in a tie group that holds a hit.
+
+        Gives its query, its rank, its place in the group, the group's size and hits, and the hits above the group.
+        """
+        assert self.ties is not None
+        first, hits, _ = self.tie_groups()
+        start, size = self.ties[:, first]
+        open_places = size if k is None else np.clip(k - start + 1, 0, size)
+        group = np.arange(len(first)).repeat(open_places)
+        place = spans(np.ones_like(size), open_places)
+        above = self.nth[first] - 1
+        return self.query[first][group], start[group] + place - 1, place, size[group], hits[group], above[group]
+
+
+def ideal(judgments: Judgments, gains: Array) -> Ranked:
+    """The best possible ranking, given a gain for each judged pair. It holds the pairs with a positive gain."""
+    rows = (gains > 0).nonzero()[0]
+    query = judgments.query[rows]
+    levels = np.unique(gains[rows])
+    if len(levels) > 1:
+        rows = rows[(query * len(levels) - levels.searchsorted(gains[rows])).argsort()]
+    return Ranked(judgments, query, places(query), rows, np.bincount(query, minlength=judgments.query_count))

@@ -1,0 +1,1 @@
+"""Whether a difference is real, and whether judges agree."""

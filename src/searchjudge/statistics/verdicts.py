@@ -1,0 +1,182 @@
+"""From per-query differences, and the bounds on them, to a verdict or a gate's decision."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from searchjudge.data.arrays import Array, ratio
+from searchjudge.errors import InputError, one_of
+from searchjudge.statistics import paired
+from searchjudge.statistics.bounds import most_positive
+
+BETTER, WORSE, UNCLEAR, NEEDS_JUDGING = "better", "worse", "no clear difference", "needs judging"
+PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
+TESTS = {"t": "paired t-test", "randomisation": "paired randomisation test", "tukey": "randomised Tukey HSD test"}
+CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "bonferroni": "Bonferroni", "none": "no"}
+
+Estimator = Callable[[Array], tuple[Array, Array, int]]  # differences to their means, standard errors and freedom
+
+
+@dataclass
+class Method:
+    test: str = "t"
+    correction: str = "holm"
+    alpha: float = 0.05
+    draws: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.test = one_of("--test", self.test.replace("randomization", "randomisation"), TESTS)
+        one_of("--correction", self.correction, CORRECTIONS)
+        if self.test == "tukey":  # it allows for the number of runs by itself
+            self.correction = "none"
+        if not 0 < self.alpha < 0.5:
+            raise InputError(f"--alpha is {self.alpha}, but must be between 0 and 0.5, such as 0.05.")
+        if (self.draws is not None and self.draws < 1) or self.seed < 0:
+            raise InputError("--draws must be 1 or more, and --seed 0 or more.")
+
+    def draws_for(self, comparisons: int) -> int:
+        """By default, enough draws for the smallest p to survive the correction."""
+        return self.draws or max(10_000, int(4 * comparisons / self.alpha) * (self.correction != "none"))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One comparison on one measure. Differences are the candidate's value minus the baseline's."""
+
+    baseline: str
+    candidate: str
+    measure: str
+    difference: float
+    interval: tuple[float, float]
+    effect_size: float | None
+    p: float
+    p_adjusted: float
+    wins: int
+    ties: int
+    losses: int
+    bounds: tuple[float, float]
+    verdict: str
+    queries_needed: int | None
+    unjudged: int
+
+
+def plain_mean(diffs: Array) -> tuple[Array, Array, int]:
+    return diffs.mean(axis=1), paired.standard_error(diffs), diffs.shape[1] - 1
+
+
+def _p_values(diffs: Array, method: Method, estimator: Estimator, ranges: Array | None) -> tuple[Array, Array]:
+    """Each row's mean and two-sided p."""
+    mean, error, freedom = estimator(diffs)
+    if ranges is not None:
+        p = paired.tukey(mean, ranges)
+    elif method.test == "randomisation":
+        p = paired.sign_flip(diffs, method.draws_for(len(diffs)), method.seed)
+    else:
+        p = paired.t_test(mean, error, freedom)
+    return mean, np.maximum(p, paired.floor(np.count_nonzero(diffs, axis=1), error == 0))
+
+
+def _extremes(diffs: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The differences within the bounds that speak most against the candidate, and most for it."""
+    against, favouring, wide = diffs.copy(), diffs.copy(), (high > low).any(axis=1).nonzero()[0]
+    for rows in np.array_split(wide, 1 + len(wide) * diffs.shape[1] // 200_000):
+        against[rows], favouring[rows] = -most_positive(-high[rows], -low[rows]), most_positive(low[rows], high[rows])
+    return against, favouring
+
+
+def _surely_changed(low: Array, high: Array) -> Array:
+    return np.count_nonzero((low > 0) | (high < 0), axis=1)
+
+
+def intervals(diffs: Array, share: float, estimator: Estimator = plain_mean) -> Array:
+    """Limits that leave `share` of the chance on each side. They reach 0 whenever the differences are too few to test."""
+    mean, error, freedom = estimator(diffs)
+    critical, least_p = paired.t_quantile(freedom, 1 - share), paired.floor(np.count_nonzero(diffs, axis=1), error == 0)
+    guarded = np.abs(mean) / np.maximum(-paired.t_quantile(freedom, np.maximum(least_p, 1e-300) / 2), paired.NOISE)
+    limits = mean[:, None] + np.outer(critical * np.maximum(error, guarded * (least_p > 0)), [-1, 1])
+    limit = np.where((least_p > 0) & (guarded > error), max(1.0, np.abs(diffs).max()), np.inf)[:, None]
+    return np.clip(limits, -limit, limit)
+
+
+def decide(
+    names: list[tuple[str, str, str]],
+    values: Array,
+    diffs: Array,
+    bounds: tuple[Array, Array],
+    unjudged: list[int],
+    method: Method,
+    estimator: Estimator = plain_mean,
+) -> list[Verdict]:
+    """A verdict for each row of differences. `names` are baseline, candidate and measure; `values` has a row a run."""
+    ranges = paired.ranges_by_chance(values, method.draws_for(1), method.seed) if method.test == "tukey" else None
+    mean, p = _p_values(diffs, method, estimator, ranges)
+    low, high = bounds
+    strongest = weakest = p
+    if (high > low).any():
+        ends = (low, high) if ranges is not None else _extremes(diffs, low, high)
+        (down, p_down), (up, p_up) = (_p_values(end, method, estimator, ranges) for end in ends)
+        strongest = np.min([p, p_down, p_up], axis=0)
+        weakest = np.max([p, p_down, p_up, down * up <= 0, paired.floor(_surely_changed(low, high))], axis=0)
+    possible, sure = (paired.corrected(each, method.correction) < method.alpha for each in (strongest, weakest))
+    verdicts = np.where(sure, np.where(mean > 0, BETTER, WORSE), np.where(possible, NEEDS_JUDGING, UNCLEAR))
+
+    spread = paired.standard_error(diffs) * diffs.shape[1] ** 0.5
+    effect = ratio(diffs.mean(axis=1), spread)
+    needed = paired.queries_needed(np.where(spread > 0, effect, 10 * np.sign(mean)), method.alpha)
+    adjusted, limits = paired.corrected(p, method.correction), intervals(diffs, method.alpha / 2, estimator)
+    wins, losses = (diffs > 0).sum(axis=1), (diffs < 0).sum(axis=1)
+    reach = np.stack([(low - diffs).mean(axis=1), (high - diffs).mean(axis=1)], axis=1) + mean[:, None]
+    return [
+        Verdict(
+            *names[at],
+            difference=float(mean[at]),
+            interval=tuple(limits[at].tolist()),
+            effect_size=float(effect[at]) if spread[at] else None,
+            p=float(p[at]),
+            p_adjusted=float(adjusted[at]),
+            wins=int(wins[at]),
+            ties=int(diffs.shape[1] - wins[at] - losses[at]),
+            losses=int(losses[at]),
+            bounds=tuple(reach[at].tolist()),
+            verdict=str(verdicts[at]),
+            queries_needed=int(needed[at]) if verdicts[at] == UNCLEAR and np.isfinite(needed[at]) else None,
+            unjudged=unjudged[at],
+        )
+        for at in range(len(diffs))
+    ]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A gate's decision on one measure, over all queries or one group. `limits` are one-sided."""
+
+    measure: str
+    group: str | None
+    queries: int
+    difference: float
+    limits: tuple[float, float]
+    bounds: tuple[float, float]
+    status: str
+
+
+def non_inferiority(
+    measure: str, group: str | None, diffs: Array, low: Array, high: Array, margin: float, alpha: float, same: bool
+) -> Check:
+    """Whether the candidate is surely no worse than the margin allows. `same` says that the rankings are identical."""
+
+    def status(shifted: Array, changed: int) -> str:
+        lower, upper = intervals(shifted[None], alpha)[0]
+        return INCONCLUSIVE if changed < paired.FEWEST else PASS if lower > 0 else FAIL if upper < 0 else INCONCLUSIVE
+
+    shifted = [np.where(np.abs(each + margin) < paired.NOISE, 0, each + margin)[None] for each in (diffs, low, high)]
+    found = {status(each[0], int(np.count_nonzero(each))) for each in (shifted[0], *_extremes(*shifted))}
+    if _surely_changed(*shifted[1:])[0] < paired.FEWEST:
+        found.add(INCONCLUSIVE)
+    if same or (len(diffs) >= paired.FEWEST and not low.any() and not high.any()):
+        found = {PASS}
+    limits = intervals(shifted[0], alpha)[0] - margin if diffs.any() else np.zeros(2)
+    decision = found.pop() if len(found) == 1 else NEEDS_JUDGING
+    bounds = float(low.mean()), float(high.mean())
+    return Check(measure, group, len(diffs), float(diffs.mean()), tuple(limits.tolist()), bounds, decision)
