@@ -186,7 +186,10 @@ def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[p
             yield pl.DataFrame({key: parts["1"], text: body}).filter(filled)
         elif key == "query":
             typed = lines.filter(filled).str.strip_chars()
-            yield typed[int(before == 0 and len(typed) > 0 and columns.plain(typed[0]) in headers) :].to_frame(text)
+            if head and columns.plain(head[0]) in headers:  # a sheet of one column, which quotes what holds a comma
+                unquoted = typed.str.extract(r'^"(.*)"$').str.replace_all('""', '"')
+                typed = unquoted.fill_null(typed)[int(before == 0) :]
+            yield typed.to_frame(text)
         else:
             raise InputError(f"{source.name}: expected an id and then its text, but found {quoted(head[:1])}.")
         before += len(lines)
