@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Something that the user gave cannot be used. The message says where, what was found and what to do."""
 
 
+class EmptyInput(InputError):
+    """An input holds no records, which is no fault where nothing need be judged yet."""
+
+
 def counted(number: int, noun: str) -> str:
     """The number with its noun, such as "1 query" or "1,200 queries"."""
     plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"

@@ -211,7 +211,13 @@ def compare(
 
 
 def judge_contest(
-    contest: Contest, pairs: list[tuple[int, int]], method: Method, ppi: bool, ties: str, queries: Any, docs: Any
+    contest: Contest,
+    pairs: list[tuple[int, int]],
+    method: Method,
+    ppi: bool = False,
+    ties: str = "id",
+    queries: Any = None,
+    docs: Any = None,
 ) -> Comparison:
     verdicts, estimated = [], contest.scored[0].samples is not None
     for measure in contest.measures:

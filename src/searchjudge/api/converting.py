@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from searchjudge.api.inputs import Inputs, rating_table, several
+from searchjudge.api.inputs import Inputs, is_study, rating_table, several
 from searchjudge.data.merging import PAIR, without_repeats
 from searchjudge.data.runs import Run
 from searchjudge.display.result import Summary
@@ -95,9 +95,8 @@ def _others(frame: pl.DataFrame) -> list[str]:
 
 
 def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFrame, list[str]]:
-    is_study = load.is_file(first := several(source)[0]) and load.source_of(first, reading).binary == "study"
     if (
-        (is_study and not each)
+        (is_study(several(source)[0], reading) and not each)
         or reading.assessor
         or reading.model_labels
         or reading.chunked_judgments

@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,9 @@ from searchjudge.formats.layouts import SWAPPED
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import EXTRA, Table
 from searchjudge.ranking.join import Joined, join
+
+if TYPE_CHECKING:
+    from searchjudge.study.store import Study
 
 ANY_MODEL = "any"
 
@@ -42,12 +45,12 @@ def read_runs(source: Any, **options: Unpack[Options]) -> dict[str, Run]:
 
 def several(given: Any) -> list[Any]:
     """The inputs in a list of them or in a folder; or else the one input."""
-    if isinstance(given, list | tuple) and given and all(map(_is_whole, given)):
+    if isinstance(given, list | tuple) and given and all(map(is_whole, given)):
         return [each for item in given for each in several(item)]
     return list(files_in(given)) if is_path(given) and os.path.isdir(given) else [given]
 
 
-def _is_whole(item: Any) -> bool:
+def is_whole(item: Any) -> bool:
     """Whether an item is a whole input, and not one query's entry or one record."""
     if isinstance(item, Mapping):
         first = next(iter(item.values()), None)
@@ -62,15 +65,26 @@ def _is_whole(item: Any) -> bool:
     )
 
 
+def is_study(given: Any, reading: Reading) -> bool:
+    return load.is_file(given) and load.source_of(given, reading).binary == "study"
+
+
+def studies_in(given: Any, reading: Reading) -> Iterator["Study"]:
+    """Each study among the inputs, open until the next is asked for."""
+    for each in several(given):
+        if is_study(each, reading):
+            from searchjudge.study.store import Study
+
+            with Study(load.source_of(each, reading).path) as study:
+                yield study
+
+
 def rating_table(given: Any, reading: Reading) -> Table:
     """One input's rows of judgments, before any merging."""
     if isinstance(given, Judgments):
         return Table(given.name, spelling.rows_of(given), given.spelling, scale_top=given.scale_top)
-    if load.is_file(given) and load.source_of(given, reading).binary == "study":
-        from searchjudge.study.store import Study
-
-        with Study(given) as study:
-            return Table(str(given), study.ratings(), scale_top=max(study.scale))
+    for study in studies_in(given, reading):
+        return Table(str(given), study.ratings(), scale_top=max(study.scale))
     return load.judgment_table(given, reading, "the judgments")
 
 
@@ -192,7 +206,7 @@ class Inputs:
         """The runs in one input, a list of inputs, or {name: input}. With none, those in the judgments' own sheet."""
         if given is None or (isinstance(given, list | tuple) and not given and self.given is not None):
             found = self._own_runs()
-        elif isinstance(given, Mapping) and given and all(map(_is_whole, given.values())):
+        elif isinstance(given, Mapping) and given and all(map(is_whole, given.values())):
             found = []
             for name, each in given.items():
                 inner = [(run, None) for item in several(each) for run in self._read(item, str(name))]
@@ -345,17 +359,14 @@ class Inputs:
         )
         return weights.to_numpy()
 
-    def described(self, pairs: pl.DataFrame, queries: Any = None, docs: Any = None) -> pl.DataFrame:
+    def described(
+        self, pairs: pl.DataFrame, queries: Any = None, docs: Any = None, more: Sequence[pl.DataFrame] = ()
+    ) -> pl.DataFrame:
         """Pairs with whatever text is known: query_text, need, title, text and url."""
         known = [
             each.details for each in (*self.loaded, self.judgments) if each is not None and each.details is not None
         ]
-        for each in several(self.given) if self.given is not None else ():
-            if load.is_file(each) and load.source_of(each, self.reading).binary == "study":
-                from searchjudge.study.store import Study
-
-                with Study(each) as study:
-                    known.append(study.texts())
+        known += [*more, *(study.texts() for study in studies_in(self.given, self.reading))]
         by_query = ([] if queries is None else [texts.queries(queries, self.reading)]) + known
         by_doc = ([] if docs is None else [texts.documents(docs, pairs["doc"], self.reading)]) + known
         for key, tables, names in (

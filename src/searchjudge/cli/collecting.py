@@ -1,1 +1,91 @@
-"""Commands for collecting."""
+"""Commands that call a server: a search engine, or a model."""
+
+import json
+from collections.abc import Callable
+from typing import IO, Any
+
+import click
+
+import searchjudge as sj
+from searchjudge.cli import shared
+from searchjudge.cli.judging import scale
+from searchjudge.cli.shared import cli, flag, option, show
+
+pacing = shared.together(
+    option("--concurrency", type=shared.positive, help="Requests at a time."),
+    option("--rate", type=float, help="The most requests a second."),
+    option("--timeout", type=float, help="Seconds to wait for a reply."),
+    option("--retries", type=click.IntRange(min=0), help="Further tries after a failure that may pass."),
+)
+text_file = click.File(encoding="utf-8-sig")
+
+
+def _with_progress(call: Callable[..., Any], what: str) -> Callable[..., Any]:
+    def wrapped(**options: Any) -> Any:
+        with shared.progress(what) as progress:
+            return call(progress=progress, **{key: value for key, value in options.items() if value is not None})
+
+    return wrapped
+
+
+def _json_object(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+    try:
+        return text and dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise click.BadParameter('give a JSON object, such as {"temperature": null}.') from None
+
+
+@cli.command()
+@click.argument("engine", metavar="ENGINE.toml")
+@click.argument("queries")
+@option(
+    "-o",
+    "--output",
+    metavar="RUN",
+    required=True,
+    help="The run to write. .jsonl, .csv and .parquet keep text and latency.",
+)
+@option("--depth", type=shared.positive, help="Results for each query, if not the engine file's.")
+@pacing
+@option("--encoding", metavar="NAME", help="The encoding of the queries, if not UTF-8.")
+@shared.force
+@shared.output_format
+def collect(**options: Any) -> None:
+    """What does a live engine return?
+
+    If it is interrupted or a query fails, the same command resumes.
+    """
+    show(_with_progress(sj.collect, "Collecting"), **options)
+
+
+@cli.command()
+@click.argument("source", metavar="STUDY.db|SHEET")
+@option("--endpoint", metavar="URL", help="An OpenAI-compatible address, such as http://127.0.0.1:8080/v1.")
+@option("--model", metavar="NAME", required=True, help="The model to ask.")
+@option("--api-key-env", metavar="NAME", help="The environment variable that holds the key.")
+@option("-o", "--output", metavar="FILE", help="Where a sheet's labels go. A study keeps its own.")
+@flag("--dry-run", help="Count the requests and tokens, and send nothing.")
+@option("--limit", type=shared.positive, help="Label at most this many pairs now.")
+@option("--prompt", type=text_file, help="Your own prompt, with {query} and {text}.")
+@scale
+@option("--guidelines", type=text_file, help="Instructions to add to the prompt.")
+@option(
+    "--request", metavar="JSON", callback=_json_object, help="Other fields for each request; null drops one of ours."
+)
+@option("--max-chars", type=shared.positive, default=4000, help="How much of each document the model sees.")
+@shared.texts
+@pacing
+@shared.force
+@shared.output_format
+@shared.reading
+def label(prompt: IO[str] | None, guidelines: IO[str] | None, **options: Any) -> None:
+    """What grade does a model give?
+
+    Its labels are kept apart from people's grades, and count only with --model-labels.
+    """
+    show(
+        _with_progress(sj.label, "Labelling"),
+        prompt=shared.text_of(prompt),
+        guidelines=shared.text_of(guidelines),
+        **options,
+    )

@@ -1,1 +1,150 @@
-"""Commands for judging."""
+"""Commands for choosing what to judge, judging it, and checking the judgments."""
+
+import contextlib
+from typing import IO, Any
+
+import click
+
+import searchjudge as sj
+from searchjudge.cli import shared
+from searchjudge.cli.shared import cli, flag, judged, option, show, tell
+from searchjudge.display.views import printable
+
+scale = option("--scale", metavar="0=No,1=Yes", help="The grades and their names. By default 0 to 3.")
+
+
+def one_measure(default: str | None) -> shared.Decorator:
+    return shared.together(
+        option("-m", "--measure", metavar="NAME", default=default, help="The measure."), shared.plugins
+    )
+
+
+@cli.command()
+@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@option(
+    "-o", "--output", metavar="FILE", required=True, help="A sheet (.csv, .xlsx), or a study (.db) to make or add to."
+)
+@option("--depth", type=shared.positive, help="The top results of each run to consider. By default 10.")
+@option("--budget", type=shared.positive, help="The most pairs to choose.")
+@option(
+    "--strategy",
+    type=click.Choice(["depth", "rbp", "maxmean", "adaptive"]),
+    default="depth",
+    help="Which pairs a budget goes to.",
+)
+@option("--skip", metavar="JUDGMENTS", multiple=True, help="What is judged already. Repeat for more.")
+@shared.texts
+@scale
+@option(
+    "--guidelines", type=click.File(encoding="utf-8-sig"), help="A text file of instructions for a study's assessors."
+)
+@option("--per-pair", type=shared.positive, help="The judgments that a study wants for each pair. By default 1.")
+@shared.seed
+@shared.force
+@shared.output_format
+@shared.reading
+def pool(guidelines: IO[str] | None, **options: Any) -> None:
+    """What should be judged next?"""
+    show(sj.pool, guidelines=shared.text_of(guidelines), **options)
+
+
+@cli.command()
+@click.argument("study", metavar="STUDY.db")
+@option(
+    "--assessor",
+    "assessors",
+    metavar="NAME",
+    multiple=True,
+    help="Print a new link for this assessor. Repeat for more.",
+)
+@option(
+    "--lead",
+    "leads",
+    metavar="NAME",
+    multiple=True,
+    help="The same for a lead, who sees progress and rules on disputes.",
+)
+@option("--revoke", metavar="NAME", multiple=True, help="End this person's links, and exit.")
+@flag("--links-only", help="Print the links and exit, as when the server already runs.")
+@option("--host", default="127.0.0.1", help="The address to listen on. 0.0.0.0 lets other machines in.")
+@option("--port", type=click.IntRange(0, 65535), default=8765, help="The port, or 0 for any free one.")
+@option("--public-url", metavar="URL", help="The address of a proxy in front of the server.")
+def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any) -> None:
+    """Serve the judging page.
+
+    With no names, you get a lead's link. Earlier links keep working until they are revoked.
+    """
+    from searchjudge.web.server import LOOPBACK, address, invite
+
+    def announce(links: dict[str, str]) -> None:
+        for name, link in links.items():
+            print(f"{printable(name)}: {link}", flush=True)
+
+    if revoke or links_only:
+        with sj.Study(study) as opened:
+            for name in revoke:
+                opened.revoke(name)
+                tell(f"Revoked the links of {name}.")
+            url = address(options["host"], options["port"], options["public_url"])
+            announce(invite(opened, url, options["assessors"], options["leads"]))
+        return
+    server = sj.judge(study, **options)
+    announce(server.links)
+    if options["host"] not in LOOPBACK and not (options["public_url"] or "").startswith("https:"):
+        tell(
+            "Note: other machines can connect, over plain HTTP. Outside a network that you trust, put an HTTPS proxy in front."
+        )
+    tell(f"Serving {study} at {server.url} until Ctrl-C. Each link is a secret; --assessor NAME makes another.")
+    with contextlib.suppress(KeyboardInterrupt):
+        server.run()
+
+
+@cli.command()
+@shared.inputs
+@one_measure(None)
+@shared.seed
+@shared.output_format
+@shared.reading
+def status(runs: tuple[str, ...], **options: Any) -> None:
+    """Can judging stop? How settled the order of the runs is.
+
+    A study remembers its runs, so it needs no RUN.
+    """
+    show(sj.settled, judged(options), runs, **options)
+
+
+@cli.command()
+@click.argument("judgments", nargs=-1, required=True)
+@option(
+    "--run", "runs", metavar="RUN", multiple=True, help="A run, to see whether the winner survives. Repeat for more."
+)
+@one_measure("nDCG@10")
+@option(
+    "--level",
+    type=click.Choice(["ordinal", "nominal", "interval"]),
+    default="ordinal",
+    help="The scale that alpha assumes.",
+)
+@shared.rel
+@option("--raters", metavar="HEADER,...", multiple=True, help="A sheet's rater columns, if their names do not show it.")
+@shared.seed
+@shared.output_format
+@shared.reading
+def agreement(**options: Any) -> None:
+    """Do the judges agree, and does it change the winner?
+
+    Give a study, a file for each assessor, or a sheet with a column for each.
+    """
+    show(sj.agreement, **options)
+
+
+@cli.command()
+@shared.inputs
+@option("--groups", metavar="FILE", help="Each run's team: a table of run and group.")
+@option("--depth", type=shared.positive, help="The pool's depth. By default, as deep as the runs are judged.")
+@one_measure("nDCG@10")
+@shared.output_format
+@shared.reading
+def audit(runs: tuple[str, ...], **options: Any) -> None:
+    """Are these judgments fair to a run that was not pooled?"""
+    show(sj.audit, judged(options), runs, **options)

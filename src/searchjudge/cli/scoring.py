@@ -29,7 +29,11 @@ per_query = flag("-q", "--per-query", help="Show each query too.")
 @option("--weights", metavar="FILE|COLUMN", help="Each query's weight, such as its traffic.")
 @shared.queries
 @shared.seed
-@option("--cluster", metavar="ADDRESS", help="A Dask scheduler. Each RUN is then a file or a folder of shards.")
+@option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="A Dask scheduler. Each RUN is then a file or a folder of shards. 'here' reads shards on this machine.",
+)
 @shared.output_format
 @shared.reading
 def evaluate(runs: tuple[str, ...], **options: Any) -> None:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
@@ -139,6 +139,13 @@ def judged(options: dict[str, Any]) -> Any:
     """The judgments argument with any others, taken out of the options."""
     first, more = options.pop("judgments"), options.pop("more")
     return [first, *more] if more else first
+
+
+def text_of(file: IO[str] | None) -> str | None:
+    try:
+        return file.read() if file else None
+    except UnicodeError:
+        raise InputError(f"{file and file.name} is not UTF-8 text. Save it in that encoding.") from None
 
 
 def tell(message: str) -> None:

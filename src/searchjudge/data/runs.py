@@ -72,6 +72,7 @@ class Run:
         self.spelling = spelling
         self.notes: list[str] = []
         self.has_scores = True  # if not, the blocks' scores only stand for the order
+        self.by_position = False  # only the order of the rows ranks them, so two parts cannot be merged
         self.details: pl.DataFrame | None = None  # the rows as read, where they hold text or other columns
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
@@ -149,7 +150,7 @@ class RespelledRun(Run):
 
     def __init__(self, run: Run, spelling: frozenset[str], queries: Respell, docs: Respell) -> None:
         super().__init__(run.name, spelling)
-        self.notes, self.has_scores = run.notes, run.has_scores
+        self.notes, self.has_scores, self.by_position = run.notes, run.has_scores, run.by_position
         if run.details is not None:
             self.details = run.details.with_columns(query=queries(run.details["query"]), doc=docs(run.details["doc"]))
         self._run, self._queries, self._docs = run, queries, docs

@@ -1,6 +1,6 @@
 """One run's value on each measure for each query, and what the user should know about those values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,18 +45,25 @@ def score(name: str, joined: Joined, measures: Sequence[Measure]) -> Scored:
     return Scored(name, values, ranked.retrieved, joined.unjudged_queries, joined.repeats, not len(ranked.row), ranked)
 
 
-def estimate(name: str, joined: Joined, measures: Sequence[Measure], draws: Sequence[Judgments]) -> Scored:
-    """Scores averaged over draws of the unjudged grades. Measures of coverage keep their true values."""
-    scored = score(name, joined, measures)
-    drawn = [each for each in measures if each.definition.shape != "fixed"]
-    rankings = map(joined.ranked.regraded, draws)
-    samples = np.array([[each(ranked) for each in drawn] for ranked in rankings])
-    scored.samples = {label: values[None] for label, values in scored.values.items()}
-    for at, each in enumerate(drawn if draws else ()):
-        settled = np.ptp(samples[:, at], axis=0) == 0
-        scored.samples[each.label] = samples[:, at]
-        scored.values[each.label] = np.where(settled, samples[0, at], samples[:, at].mean(axis=0))
-    return scored
+def estimate(
+    scored: Sequence[Scored],
+    rankings: Sequence[Ranked],
+    measures: Sequence[Measure],
+    draws: Iterable[Judgments],
+    caution: float,
+) -> None:
+    """Set the runs' values to their means over draws of the unjudged grades. The samples spread `caution` times wider."""
+
+    def under(judgments: Judgments) -> Array:
+        return np.array(
+            [[each(drawn) for each in measures] for drawn in (ranked.regraded(judgments) for ranked in rankings)]
+        )
+
+    for run, of_run in zip(scored, np.stack(list(map(under, draws)), axis=2), strict=True):
+        assert run.samples is not None
+        for each, samples in zip(measures, of_run, strict=True):
+            mean = np.where(np.ptp(samples, axis=0) == 0, samples[0], samples.mean(axis=0))
+            run.values[each.label], run.samples[each.label] = mean, mean + caution * (samples - mean)
 
 
 def judgment_notes(judgments: Judgments, measures: Sequence[Measure]) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import EmptyInput, InputError, quoted
 from searchjudge.formats import columns
 from searchjudge.formats.files import Source
 from searchjudge.formats.options import Kind, Reading
@@ -41,7 +41,7 @@ class Sample:
         self.source, self.reading = source, reading
         numbered = [(at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#")][:200]
         if not numbered:
-            raise InputError(f"{source.name} is empty: it holds no records. Check the file, and what wrote it.")
+            raise EmptyInput(f"{source.name} is empty: it holds no records. Check the file, and what wrote it.")
         self.header: list[str] = []
         self.skip = 0
         for place, (at, line) in enumerate(numbered[:5]):
@@ -49,7 +49,7 @@ class Sample:
                 self.header, self.skip, numbered = line.split(), at, numbered[place + 1 :]
                 break
         if not numbered:
-            raise InputError(f"{source.name} is empty apart from its header. Check the file, and what wrote it.")
+            raise EmptyInput(f"{source.name} is empty apart from its header. Check the file, and what wrote it.")
         self.first = numbered[0]
         lines = [line for _, line in numbered]
         self.separator, self.spaced_ids = self._separator(lines)

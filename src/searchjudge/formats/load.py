@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.runs import Run
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import EmptyInput, InputError, quoted
 from searchjudge.formats import columns, jsons, objects, sheets, spelling
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
@@ -112,7 +112,7 @@ def _from_object(data: Any, kind: Kind, reading: Reading, name: str) -> Content:
         raise InputError(f"{name}: cannot read {quoted(data)}. Give a path, a dict, a data frame or records.")
     rows = data if isinstance(data, np.ndarray) else list(data)
     if not len(rows):
-        raise InputError(f"{name} is empty. If it is an iterator, it may have been used up: make a list of it.")
+        raise EmptyInput(f"{name} is empty. If it is an iterator, it may have been used up: make a list of it.")
     if objects.is_record(rows[0]):
         return objects.table_of(objects.records_frame(list(rows), name), name, reading, "record")
     return objects.by_position(rows, name, kind)

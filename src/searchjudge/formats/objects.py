@@ -11,7 +11,7 @@ import polars as pl
 
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import BLOCK_ROWS, MappingRun, Run, TableRun, id_series, id_text
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import EmptyInput, InputError, quoted
 from searchjudge.formats import columns, values
 from searchjudge.formats.jsons import Repeats
 from searchjudge.formats.options import Kind, Reading
@@ -117,7 +117,7 @@ def is_record(item: Any) -> bool:
 
 def table_of(frame: pl.DataFrame, name: str, reading: Reading, unit: str = "row", lines: Any = None) -> Table:
     if frame.is_empty():
-        raise InputError(f"{name} is empty: it holds no rows.")
+        raise EmptyInput(f"{name} is empty: it holds no rows.")
     return Table.of(name, located(frame, f"{name}, {unit}", lines), frame.columns, reading, name)
 
 
@@ -137,7 +137,7 @@ def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Kind) -> Mapp
 def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
     queries = list(data)
     if not queries:
-        raise InputError(f"{name} is empty: it holds no queries.")
+        raise EmptyInput(f"{name} is empty: it holds no queries.")
     if set(map(type, queries)) != {str}:
         queries = list(map(id_text, queries))
     if isinstance(data, Repeats) or len(set(queries)) < len(queries):

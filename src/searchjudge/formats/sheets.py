@@ -12,7 +12,7 @@ import polars as pl
 
 from searchjudge.data.arrays import Array
 from searchjudge.data.merging import place
-from searchjudge.errors import InputError, listed, quoted
+from searchjudge.errors import EmptyInput, InputError, listed, quoted
 from searchjudge.formats import values
 from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
 from searchjudge.formats.options import Reading
@@ -163,7 +163,7 @@ def workbook(source: Source, reading: Reading, is_header: IsHeader) -> list[Grid
             f"{source.name} is not a workbook that can be read ({reason}). Save it again as xlsx."
         ) from None
     if not grids and first_row is None:
-        raise InputError(f"{source.name} is empty: no sheet holds any cells.")
+        raise EmptyInput(f"{source.name} is empty: no sheet holds any cells.")
     if not grids and first_row:
         raise InputError(
             f"{first_row[0]}: found {listed(first_row[1], 8)}, but no header that names the columns. "

@@ -11,7 +11,7 @@ import polars as pl
 from searchjudge.data.arrays import descending, encode, starts_of
 from searchjudge.data.merging import place
 from searchjudge.data.runs import Run, TableRun, id_text
-from searchjudge.errors import InputError, counted, listed, quoted
+from searchjudge.errors import EmptyInput, InputError, counted, listed, quoted
 from searchjudge.formats import columns, values
 from searchjudge.formats.files import stem
 from searchjudge.formats.layouts import SWAPPED
@@ -91,7 +91,7 @@ class Table:
             if self.has(role):
                 values.refuse(frame[role].is_null(), frame[role], table.where, f"the {role} is {{}}. Fill it in.")
         if frame.is_empty():
-            raise InputError(f"{self.name} is empty apart from its header. Check the file, and what wrote it.")
+            raise EmptyInput(f"{self.name} is empty apart from its header. Check the file, and what wrote it.")
         return table
 
     def judgment_rows(self, reading: Reading) -> pl.DataFrame:
@@ -127,8 +127,8 @@ class Table:
             for name in raters
         )
 
-    def rater_columns(self) -> list[str]:
-        """The columns that are named like raters or, failing that, that hold nothing but marks."""
+    def rater_columns(self, by_marks: bool) -> list[str]:
+        """The columns that are named like raters or, failing that and if asked, that hold nothing but marks."""
 
         def holds_marks(name: str) -> bool:
             try:
@@ -137,7 +137,9 @@ class Table:
                 return False
             return 0 < marks.drop_nulls().n_unique() <= 11
 
-        return [name for name in self.extras if _RATER.search(name)] or list(filter(holds_marks, self.extras))
+        return [name for name in self.extras if _RATER.search(name)] or list(
+            filter(holds_marks, self.extras * by_marks)
+        )
 
     def runs(self, reading: Reading) -> list[Run]:
         if self.has(*LISTS):
@@ -202,6 +204,7 @@ class Table:
         name = frame["run"][0] if self.has("run") else stem(self.name)
         run = TableRun(name, frame.select("query", "doc", pl.Series("score", scores)), self.spelling)
         run.notes, run.details, run.has_scores = notes, frame, order == "score"
+        run.by_position = order is None
         return run
 
     def _by_rank(self, scores: Any, notes: list[str]) -> Any:

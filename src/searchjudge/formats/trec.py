@@ -207,7 +207,7 @@ class RecordRun(Run):
         roles, order = records.layout.roles, records.reading.order
         self._roles = [role for role in ("query", "doc", "rank", "score") if role in roles]
         self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
-        self.has_scores = self._by == "score"
+        self.has_scores, self.by_position = self._by == "score", self._by is None
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         if self._gathered is None:

@@ -23,7 +23,7 @@ _WIDTHS = {"query": 30, "need": 40, "title": 40, "text": 90, "url": 40, "doc_id"
 
 def format_of(path: str | os.PathLike[str], given: str | None = None) -> str:
     """The format that a file's name implies. A name that implies none, such as bm25.run, means TREC."""
-    suffix = Path(str(path).lower().removesuffix(".gz")).suffix[1:]
+    suffix = Path(str(path).lower().removesuffix(".gz")).suffix[1:].replace("ndjson", "jsonl")
     if not given and suffix in ("xls", "ods", "html", "pdf", "md"):
         raise InputError(f"Cannot write {path}. Choose from {', '.join(FORMATS)}.")
     return one_of("The format", given, FORMATS) if given else suffix if suffix in FORMATS else "trec"
@@ -33,7 +33,7 @@ def write(
     frame: pl.DataFrame, path: str | os.PathLike[str], form: str | None = None, scale: Sequence[float] = ()
 ) -> list[str]:
     """Write rows of a run, or of judgments if they have a grade and no rank. Returns notes on what was left out."""
-    form = format_of(path, form)
+    form = form or format_of(path)
     frame = frame.drop("source", "line", strict=False)
     frame = frame.with_columns(_whole(frame[name]) for name in ("grade", "rank") if name in frame.columns)
     with replacing(path) as raw:
@@ -44,9 +44,9 @@ def write(
                 return _bare(frame, file, form, str(path))
             notes, frame = _without_empty_queries(frame, str(path))
             frame = frame.rename({name: _HEADERS.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
-            if form in ("parquet", "jsonl"):
-                buffer = io.BytesIO()
-                frame.write_parquet(buffer) if form == "parquet" else _finite(frame, str(path)).write_ndjson(buffer)
+            if form in ("parquet", "jsonl", "records"):  # the last is JSON too: a list of rows
+                frame, buffer = frame if form == "parquet" else _finite(frame, str(path)), io.BytesIO()
+                {"parquet": frame.write_parquet, "jsonl": frame.write_ndjson, "records": frame.write_json}[form](buffer)  # type: ignore[operator]
                 file.write(buffer.getbuffer())
                 return notes
             frame = _for_sheets(frame, str(path))

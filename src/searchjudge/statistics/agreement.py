@@ -41,7 +41,7 @@ class Ratings:
                 f"There are {len(self.grades):,} grades, past the limit of {MOST_GRADES}. Round them first."
             )
         self._coded = shared.select(
-            item=pl.int_range(pl.len()).first().over("query", "doc"),
+            item=pl.struct("query", "doc").rank("dense"),
             who=pl.col("assessor").cast(pl.Enum(self.assessors)).to_physical().cast(pl.Int64),
             level=pl.Series(self.grades.searchsorted(shared["grade"].to_numpy())),
             share=1 / (pl.len().over("query", "doc") - 1),

@@ -1,0 +1,191 @@
+"""Scoring runs that lie in shards, on a Dask cluster or here. Only per-query results come back from a worker."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from searchjudge.api.inputs import Inputs
+from searchjudge.data.arrays import Array
+from searchjudge.data.judgments import Judgments
+from searchjudge.data.runs import Block, Run, TableRun
+from searchjudge.errors import InputError, listed
+from searchjudge.evaluation.scoring import Scored
+from searchjudge.formats.files import files_in, is_path, stem
+from searchjudge.formats.options import Reading
+from searchjudge.measures.registry import Measure
+from searchjudge.ranking.join import Found, assemble, finder
+
+HERE = "here"
+REGROUPED_ROWS = 4_000_000  # the rows of split queries are gathered in parts of about this size
+
+
+@dataclass
+class _Job:
+    judgments: Judgments
+    measures: Sequence[Measure]
+    reading: Reading
+    average: bool
+
+    def run(self, path: str) -> Run:
+        run, *others = Inputs(self.judgments, replace(self.reading)).runs(path)
+        if others:
+            raise InputError(f"{path} holds several runs. A shard holds part of one.")
+        return run
+
+
+@dataclass
+class _Part:
+    """The judged queries that a shard holds, their values, and hashes of its unjudged ones."""
+
+    places: Array
+    lengths: Array
+    values: Array
+    unjudged: Array
+    repeats: int
+    found: int
+    can_split: bool
+
+
+def _score(job: _Job, run: Run) -> _Part:
+    find = finder(job.judgments)
+
+    def work(block: Block) -> tuple[Any, Array]:
+        found = find(block)
+        return found, block.queries.filter(found.places < 0).hash().to_numpy()
+
+    findings, unjudged = zip(*run.scan(work), strict=True)
+    joined = assemble(job.judgments, list(findings), job.average)
+    ranked, places = joined.ranked, joined.ranked.retrieved.nonzero()[0]
+    values = np.array([each(ranked)[places] for each in job.measures])
+    return _Part(
+        places,
+        ranked.retrieved[places],
+        values,
+        np.concatenate(unjudged),
+        joined.repeats,
+        len(ranked.row),
+        not run.by_position,
+    )
+
+
+def _score_shard(job: _Job, path: str) -> _Part:
+    return _score(job, job.run(path))
+
+
+def _split_rows(job: _Job, path: str, part_of: Array, parts: int) -> list[pl.DataFrame]:
+    """A shard's rows for the split queries, dealt into parts."""
+
+    def rows(block: Block) -> pl.DataFrame:
+        part, lengths = part_of[job.judgments.place_of(block.queries)], np.diff(block.starts)
+        query = np.arange(len(part)).repeat(lengths)
+        kept = (part[query] >= 0).nonzero()[0]
+        columns = {
+            "query": block.queries.gather(query[kept]),
+            "doc": block.docs.gather(kept),
+            "score": block.scores[kept],
+        }
+        return pl.DataFrame(columns | {"part": part[query[kept]]})
+
+    frame = pl.concat(job.run(path).scan(rows))
+    found = frame.partition_by("part", as_dict=True, include_key=False)
+    return [found.get((part,), frame.drop("part").clear()) for part in range(parts)]
+
+
+def _score_regrouped(job: _Job, *frames: pl.DataFrame) -> _Part:
+    return _score(job, TableRun("regrouped", pl.concat(frames)))
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+class _Here:
+    """As much of a Dask client as is used below, for one machine."""
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, pure: bool) -> Any:
+        return function(*arguments)
+
+    gather = staticmethod(_same)
+
+
+@contextmanager
+def _client(cluster: Any) -> Iterator[Any]:
+    if not isinstance(cluster, str) or cluster == HERE:
+        yield _Here() if isinstance(cluster, str) else cluster
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--cluster needs Dask. Install searchjudge with its cluster extra.") from None
+    try:
+        client = Client(cluster, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the scheduler at {cluster}: {error}") from None
+    with client:
+        yield client
+
+
+def score_shards(cluster: Any, inputs: Inputs, runs: Any, measures: Sequence[Measure], average: bool) -> list[Scored]:
+    """Each run is a file, or a folder of shards, that every worker can read."""
+    paths = (
+        list(runs.values()) if isinstance(runs, Mapping) else list(runs) if isinstance(runs, list | tuple) else [runs]
+    )
+    if not paths or not all(map(is_path, paths)):
+        raise InputError("On a cluster, give each run as a file or a folder of shards.")
+    names = list(map(str, runs)) if isinstance(runs, Mapping) else [stem(str(Path(path))) for path in paths]
+    names = names if len(set(names)) == len(names) else list(map(str, paths))
+    job = _Job(
+        replace(inputs.judgments, details=None),
+        measures,
+        replace(
+            inputs.reading, grades=None, assessor=None, model_labels=None, subtopics=False, chunked_judgments=False
+        ),
+        average,
+    )
+    with _client(cluster) as client:
+        shared = client.submit(_same, job, pure=False)  # as a task, it is made again if its worker dies
+        return [_score_run(client, shared, job, name, path) for name, path in zip(names, paths, strict=True)]
+
+
+def _score_run(client: Any, shared: Any, job: _Job, name: str, path: Any) -> Scored:
+    judgments = job.judgments
+    shards = [os.path.abspath(each) for each in (files_in(path) if os.path.isdir(path) else [path])]
+    parts: list[_Part] = client.gather([client.submit(_score_shard, shared, shard, pure=False) for shard in shards])
+    places = np.concatenate([part.places for part in parts])
+    if not len(places):
+        raise InputError(f"{name} has no query in common with the judgments, which have {listed(judgments.queries)}.")
+    split = np.bincount(places, minlength=judgments.query_count) > 1
+    if split.any():
+        holders = [(shard, part) for shard, part in zip(shards, parts, strict=True) if split[part.places].any()]
+        if not all(part.can_split for _, part in holders):
+            raise InputError(
+                f"{name}: the query {listed(judgments.queries.filter(split), 1)} is in several shards, and there is no rank or score to merge them by."
+            )
+        rows = np.bincount(places, np.concatenate([part.lengths for part in parts]), judgments.query_count)
+        numbers, part_of = np.unique(rows[split].cumsum() // REGROUPED_ROWS, return_inverse=True)
+        plan = np.full(judgments.query_count + 1, -1)  # the spare last entry is for unjudged queries
+        plan[split.nonzero()[0]] = part_of
+        planned = client.submit(_same, plan, pure=False)
+        dealt = [client.submit(_split_rows, shared, shard, planned, len(numbers), pure=False) for shard, _ in holders]
+        pieces = ([client.submit(getitem, each, at, pure=False) for each in dealt] for at in range(len(numbers)))
+        regrouped = [client.submit(_score_regrouped, shared, *each, pure=False) for each in pieces]
+        del dealt
+        parts += client.gather(regrouped)
+
+    nothing = np.zeros(0, np.int64)
+    empty = assemble(judgments, [Found(nothing, nothing, nothing, nothing, None)]).ranked
+    values, retrieved = np.array([each(empty) for each in job.measures]), empty.retrieved.copy()
+    for part in parts:  # the regrouped parts come last, and replace what single shards made of the split queries
+        values[:, part.places], retrieved[part.places] = part.values, part.lengths
+    unjudged = len(np.unique(np.concatenate([part.unjudged for part in parts])))
+    labelled = dict(zip((each.label for each in job.measures), values, strict=True))
+    return Scored(
+        name, labelled, retrieved, unjudged, sum(part.repeats for part in parts), not any(part.found for part in parts)
+    )

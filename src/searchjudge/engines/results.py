@@ -1,0 +1,76 @@
+"""One result as a run keeps it, from an engine's hit or from whatever a Python retriever returns."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+from searchjudge.data.runs import id_text
+from searchjudge.errors import InputError
+from searchjudge.transport import Failed
+
+Result = tuple[str, float | None, str | None, str | None, str | None]  # id, score, title, text, url
+
+_NAMES = (
+    ("doc_id", "docno", "docid", "id", "_id", "node_id", "id_"),
+    ("score", "_score"),
+    ("title", "name"),
+    ("text", "page_content", "content", "body"),
+    ("url", "link"),
+)
+
+
+def as_text(value: Any) -> str | None:
+    if isinstance(value, list):
+        return " ".join(filter(None, map(as_text, value)))
+    text = (
+        json.dumps(value, ensure_ascii=False, default=str)
+        if isinstance(value, dict)
+        else None
+        if value is None
+        else str(value)
+    )
+    return text and text.encode(errors="replace").decode()
+
+
+def result(doc: Any, score: Any, title: Any, text: Any, url: Any) -> Result:
+    try:
+        name = id_text(doc[0] if isinstance(doc, list) and len(doc) == 1 else doc)
+    except InputError:
+        raise Failed("a result has no id. Say where it is", again=False) from None
+    number = float(score) if isinstance(score, Real) and math.isfinite(score) else None
+    return name, number, as_text(title), as_text(text), as_text(url)
+
+
+def _of_object(item: Any) -> Result:
+    """From an id, a dict or an object with an id, alone or paired with its score."""
+    if isinstance(item, tuple | list) and len(item) == 2 and not hasattr(item, "_fields"):
+        doc, _, *texts = _of_object(item[0])
+        return result(doc, item[1], *texts)
+    if isinstance(item, str | bytes | Real) or type(item).__name__ == "UUID":
+        return result(item, None, None, None, None)
+
+    def get(holder: Any, name: str) -> Any:
+        return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+    holders = [item, get(item, "metadata"), get(item, "payload")]
+    found = ((get(holder, name) for holder in holders for name in names) for names in _NAMES)
+    return result(*(next((each for each in values if each is not None), None) for values in found))
+
+
+def from_function(function: Callable[[str], Any], text: str, depth: int) -> tuple[list[Result], float]:
+    """A retriever's results in its own order, or by score if it returns {id: score}, and the milliseconds taken."""
+    started = time.perf_counter()
+    try:
+        found = function(text)
+        if isinstance(found, Mapping):
+            found = sorted(found.items(), key=lambda item: -item[1])
+        if isinstance(found, str | Set) or not isinstance(found, Iterable) or hasattr(found, "columns"):
+            raise TypeError(f"expected a list of results, not {type(found).__name__}")
+        items = list(islice((each for each in found if not (isinstance(each, Real) and each == -1)), depth))
+    except Exception as error:
+        raise Failed(f"{type(error).__name__}: {error}") from None
+    return list(map(_of_object, items)), 1000 * (time.perf_counter() - started)

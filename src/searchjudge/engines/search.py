@@ -1,0 +1,188 @@
+"""One client for every JSON search API: filling in the request, and reading a whole answer from the replies."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+
+from searchjudge.engines.results import Result, as_text, result
+from searchjudge.engines.settings import Settings
+from searchjudge.errors import InputError, quoted
+from searchjudge.transport import Client, Failed, checked_url
+
+_SLOT = re.compile(r"\$\{(\w+)\}|\{(query|query_id|index|fields|size|depth|offset|page)\}")
+
+
+def escaped(text: str, syntax: str) -> str:
+    """The query as plain words in an engine's own syntax."""
+    if syntax == "lucene":
+        return re.sub(r'[-+&|!(){}\[\]^"~*?:\\/$]|\b(?=(?:AND|OR|NOT)\b)', r"\\\g<0>", text)
+    if syntax == "words":  # there is no way to escape, and the tokeniser would drop these marks anyway
+        return " ".join(re.sub(r'["*]|(?<![^\s"])-+', " ", text).split()) if re.search(r"\w", text) else ""
+    return text
+
+
+def _from_environment(name: str) -> str:
+    if not os.environ.get(name, "").strip():
+        raise InputError(
+            "An environment variable that the engine file names is not set" + (f": {name}." if name.isupper() else ".")
+        )
+    return os.environ[name].strip()
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        try:
+            self._body = (
+                json.loads(settings.body) if isinstance(settings.body, str) and settings.body else settings.body
+            )
+        except ValueError as error:
+            raise InputError(
+                f'The engine\'s body is not valid JSON ({error}). Keep each slot in quotes, as in "{{size}}".'
+            ) from None
+        self._template = json.dumps(
+            [settings.url, settings.path, settings.params, self._body, settings.form], default=str
+        )
+        if "{query}" not in self._template and "{query_id}" not in self._template:
+            raise InputError("The engine's request never uses {query}. Put it in the url, params, form or body.")
+        if re.match(r"\w+://[^/?]*\{query", settings.url):
+            raise InputError("A query cannot be part of the host's name. Put {query} after it.")
+        names = [name for name, _ in _SLOT.findall(self._template + json.dumps(settings.headers, default=str)) if name]
+        self._environment = {name: _from_environment(name) for name in names}
+        self.headers = {"Accept": "application/json"} | {
+            key: str(self._fill(each, {})) for key, each in settings.headers.items()
+        }
+        self.secrets = list(self._environment.values())
+        if settings.api_key_env:
+            self.secrets.append(_from_environment(settings.api_key_env))
+            form = settings.api_key_format if settings.api_key_header.lower() == "authorization" else "{key}"
+            self.headers[settings.api_key_header] = form.replace("{key}", self.secrets[-1])
+        if settings.password_env:
+            password = _from_environment(settings.password_env)
+            self.secrets += [password, f"{settings.username}:{password}"]
+            self.headers["Authorization"] = "Basic " + base64.b64encode(self.secrets[-1].encode()).decode()
+        checked_url(self._fill(settings.url, {}), "The engine's url")
+        self._paths = {}
+        for key in ("hits", "total", "partial", "id", "score", "document", "title", "text", "link"):
+            try:
+                self._paths[key] = jmespath.compile(getattr(settings, key) or "`null`")
+            except JMESPathError:
+                raise InputError(
+                    f"The engine's {key}, {quoted(getattr(settings, key))}, is not a JMESPath expression."
+                ) from None
+
+    def _fill(self, template: Any, values: dict[str, Any], spell: Callable[[str], str] | None = None) -> Any:
+        """The template with its slots filled, in one pass, so that a query's own braces stay text."""
+        if isinstance(template, dict):
+            return {key: self._fill(each, values) for key, each in template.items()}
+        if isinstance(template, list):
+            return [self._fill(each, values) for each in template]
+        if not isinstance(template, str):
+            return template
+        if not spell and template[:1] + template[-1:] == "{}" and template[1:-1] in values:
+            return values[template[1:-1]]  # alone in a string, a number or a list keeps its type
+
+        def value(slot: re.Match[str]) -> str:
+            if slot[1] and not slot.start():  # at the start of an address it may be the server's own
+                return self._environment[slot[1]]
+            return (spell or str)(self._environment[slot[1]] if slot[1] else _word(values.get(slot[2], slot[0])))
+
+        return _SLOT.sub(value, template)
+
+    def _page(self, client: Client, values: dict[str, Any]) -> Any:
+        settings = self.settings
+        url = self._fill(settings.url + settings.path, values, lambda text: quote(text, safe=""))
+        if re.search(r"/\.\.?(/|\?|$)", url):
+            raise Failed("a query of only dots cannot stand in the path of an address", again=False)
+        if settings.params:
+            url += ("&" if "?" in url else "?") + self._encoded(settings.params, values)
+        body, kind = None, {}
+        if self._body:
+            body, kind = (
+                json.dumps(self._fill(self._body, values), default=str).encode(),
+                {"Content-Type": "application/json"},
+            )
+        elif settings.form:
+            body, kind = (
+                self._encoded(settings.form, values).encode(),
+                {"Content-Type": "application/x-www-form-urlencoded; charset=utf-8"},
+            )
+        return client.ask(settings.method.upper() or ("POST" if body else "GET"), url, kind | self.headers, body)
+
+    def _encoded(self, template: dict[str, Any], values: dict[str, Any]) -> str:
+        """A list in the template repeats its parameter."""
+        pairs = [
+            (key, each) for key, given in template.items() for each in (given if isinstance(given, list) else [given])
+        ]
+        return urlencode([(key, _word(self._fill(each, values))) for key, each in pairs], quote_via=quote)
+
+    def _read(self, key: str, data: Any) -> Any:
+        try:
+            return self._paths[key].search(data)
+        except (JMESPathError, TypeError):
+            raise Failed(f"the path for {key} does not fit the reply", again=False) from None
+
+    def search(self, client: Client, query_id: str, text: str) -> tuple[list[Result], float]:
+        """The results to the set depth, in the engine's order, and the milliseconds that the first page took."""
+        settings, found, latency = self.settings, list[Result](), None
+        by_offset, by_page = "{offset}" in self._template, "{page}" in self._template
+        size = min(settings.page_size, settings.depth) if by_offset or by_page else settings.depth
+        values = {
+            "query": escaped(text, settings.escape),
+            "query_id": query_id,
+            "index": settings.index,
+            "fields": settings.fields,
+            "depth": settings.depth,
+        }
+        while values["query"] and len(found) < settings.depth:  # a query with no words would match everything
+            wanted = size if by_page else min(size, settings.depth - len(found))
+            reply = self._page(
+                client,
+                values
+                | {"size": wanted, "offset": len(found), "page": len(found) // size + 1 + (len(found) % size > 0)},
+            )
+            latency = client.last_milliseconds() if latency is None else latency
+            hits, total = self._read("hits", reply), self._read("total", reply)
+            if self._read("partial", reply):
+                raise Failed("the engine says that its answer is partial")
+            if not isinstance(hits, list):
+                raise Failed(f"the reply has no list at {settings.hits}")
+            page = [self._result(client, hit) for hit in hits]
+            if not {each[0] for each in found}.isdisjoint(each[0] for each in page):
+                raise Failed("a result came again on a later page, so the pages do not fit together")
+            if by_page and page and len(found) % size:
+                raise Failed(f"a page held fewer than {size} results but was not the last. Lower page_size")
+            found += page
+            counted = type(total) is int
+            if (counted and len(found) >= total) or not page or not (by_offset or by_page):
+                if counted and len(found) < min(total, settings.depth):
+                    raise Failed(f"the engine found {total} results, but gave only {len(found)}")
+                break
+        return found[: settings.depth], latency or 0.0
+
+    def _result(self, client: Client, hit: Any) -> Result:
+        document = self._read("document", hit)
+        title, text, link = (as_text(self._read(key, document)) for key in ("title", "text", "link"))
+        if not self.settings.text and isinstance(document, dict):
+            names = [name.partition("^")[0] for name in self.settings.fields if name.partition("^")[0] in document]
+            parts = (as_text(document.get(name)) for name in names or ("text", "body", "content", "description"))
+            text = "\n".join(part for part in parts if part and part != title) or None
+        doc = self._read("id", hit) if isinstance(hit, dict | list) else hit
+        return result(doc, self._read("score", hit), *(each and client.hidden(each) for each in (title, text, link)))
+
+
+def _word(value: Any) -> str:
+    return (
+        " ".join(map(str, value))
+        if isinstance(value, list)
+        else json.dumps(value)
+        if isinstance(value, bool)
+        else str(value)
+    )

@@ -1,0 +1,108 @@
+"""An engine file: its keys, their defaults, and the presets."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from importlib.resources import files
+from typing import Any, get_args, get_origin
+
+from searchjudge.errors import InputError, one_of, quoted, suggestion
+
+PRESETS = tomllib.loads((files(__package__) / "presets.toml").read_text())
+ESCAPES = ("none", "lucene", "words")
+
+
+@dataclass
+class Settings:
+    url: str = ""
+    path: str = ""
+    index: str = ""
+    fields: list[str] = field(default_factory=list)
+    depth: int = 100
+    method: str = ""  # POST if there is a body or a form, and else GET
+    params: dict[str, Any] = field(default_factory=dict)
+    body: dict[str, Any] | str = ""
+    form: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, Any] = field(default_factory=dict)
+    escape: str = "none"
+    # JMESPath into the reply, into each hit, and into each hit's document.
+    hits: str = ""
+    total: str = ""
+    partial: str = ""
+    id: str = "id"
+    score: str = "score"
+    document: str = "@"
+    title: str = "title || name"
+    text: str = ""
+    link: str = "url || link"
+    page_size: int = 100
+    max_depth: int = 1_000_000
+    api_key_env: str = ""
+    api_key_header: str = "Authorization"
+    api_key_format: str = "Bearer {key}"
+    username: str = ""
+    password_env: str = ""
+    concurrency: int = 8
+    rate: float = 0
+    timeout: float = 30
+    retries: int = 4
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    if get_origin(kind) in (list, dict):
+        return isinstance(value, get_origin(kind))
+    if get_args(kind):
+        return any(_fits(value, each) for each in get_args(kind))
+    return type(value) is kind or (kind is float and type(value) is int)
+
+
+def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = None) -> Settings:
+    name = "the engine" if isinstance(given, Mapping) else os.fspath(given)
+    try:
+        if not isinstance(given, Mapping):
+            with open(given, encoding="utf-8-sig") as file:
+                given = tomllib.loads(file.read())
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not valid TOML in UTF-8: {error}.") from None
+    own = {key.lower(): value for key, value in given.items()} | ({"depth": depth} if depth else {})
+    kind = one_of(f"{name}: engine", str(own.pop("engine", "http")).lower(), PRESETS)
+    preset = PRESETS.get(PRESETS[kind].get("like"), {}) | PRESETS[kind]
+    preset.pop("like", None)
+    if isinstance(own.get("fields"), str):
+        own["fields"] = own["fields"].replace(",", " ").split()
+    kinds = {each.name: each.type for each in fields(Settings)}
+    for key, value in own.items():
+        if key not in kinds:
+            hint = (
+                " Secrets come from the environment, through api_key_env or password_env."
+                if key in ("api_key", "password", "token")
+                else suggestion(key, kinds)
+            )
+            raise InputError(f"{name}: there is no key {quoted(key)}.{hint}")
+        if not _fits(value, kinds[key]):
+            raise InputError(
+                f"{name}: {key} must be {getattr(kinds[key], '__name__', kinds[key])}, not {type(value).__name__}."
+            )
+    if {"body", "form", "params"} & set(own):  # the user's request may collapse results, so the total proves nothing
+        preset.pop("total", None)
+    if "body" in own:
+        preset.pop("form", None)
+    if "form" in preset and "params" in own and "form" not in own:  # Solr would see both values of a parameter
+        own["form"] = own.pop("params")
+    settings = Settings(
+        **(preset | own | ({"form": preset["form"] | own["form"]} if "form" in preset and "form" in own else {}))
+    )
+    one_of(f"{name}: escape", settings.escape, ESCAPES)
+    for key in ("url", "hits", *["index"] * ("{index}" in settings.path), *["fields"] * (kind == "solr")):
+        if not getattr(settings, key):
+            raise InputError(f"{name} lacks the key {key}. Add it.")
+    if not 1 <= settings.depth <= settings.max_depth or settings.page_size < 1:
+        raise InputError(
+            f"{name}: depth must be from 1 to {settings.max_depth:,}, past which the engine cuts results off, and page_size "
+            "1 or more. If your engine allows more, set max_depth."
+        )
+    settings.url = settings.url.rstrip("/").removesuffix("/solr" * (kind == "solr")) if settings.path else settings.url
+    return settings

@@ -1,0 +1,254 @@
+"""A study's contents: its settings, pairs, runs, people, judgments and model labels."""
+
+import hashlib
+import io
+import json
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from searchjudge.errors import InputError, listed, quoted
+from searchjudge.study.database import Database
+
+DEFAULT_SCALE = {0.0: "Not relevant", 1.0: "Related", 2.0: "Relevant", 3.0: "Perfect"}
+PAIRS = "pairs JOIN queries ON queries.id = pairs.query"
+PAIRS_SHOWN = f"{PAIRS} LEFT JOIN texts ON texts.id = pairs.shown"
+_TEXT = ("title", "text", "url")
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Study(Database):
+    """A study file. Use it in a `with` block."""
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        stored = self.value("SELECT value FROM settings WHERE name = ?", name)
+        return default if stored is None else json.loads(stored)
+
+    def configure(self, **settings: Any) -> None:
+        with self.writing() as sql:
+            sql.executemany(
+                "REPLACE INTO settings VALUES (?, ?)", [(key, json.dumps(value)) for key, value in settings.items()]
+            )
+
+    @property
+    def scale(self) -> dict[float, str]:
+        """Each grade with its name, lowest first."""
+        return dict(self.setting("scale", DEFAULT_SCALE))
+
+    def set_scale(self, scale: Mapping[float, str]) -> None:
+        used = [
+            grade
+            for (grade,) in self.rows("SELECT grade FROM judgments WHERE kind = 'grade' UNION SELECT grade FROM labels")
+        ]
+        if used and set(scale) != set(self.scale):
+            raise InputError(
+                f"{self.path} already holds grades on the scale {listed(self.scale, 11)}. Only their names can change."
+            )
+        self.configure(scale=sorted(scale.items()))
+
+    def set_per_pair(self, count: int) -> None:
+        with self.writing() as sql:
+            self.configure(per_pair=count)
+            sql.execute("UPDATE pairs SET needed = ?1 WHERE needed != ?1", [count])
+
+    def progress(self) -> dict[str, int]:
+        """The judgments made and required, counting those that adaptive pooling has yet to ask for."""
+        required, remaining = self.rows("SELECT required, remaining FROM tally")[0]
+        return {
+            "done": required - remaining,
+            "required": required + self.setting("budget", 0) * self.setting("per_pair", 1),
+        }
+
+    def _frame(self, sql: str, *parameters: Any, **schema: Any) -> pl.DataFrame:
+        rows = self.rows(sql, *parameters)
+        return pl.DataFrame(
+            [pl.Series(name, [row[at] for row in rows], kind) for at, (name, kind) in enumerate(schema.items())]
+        )
+
+    def pairs(self) -> pl.DataFrame:
+        """query, doc, the pair's number, and whether it is in the queue."""
+        sql = f"SELECT name, doc, pairs.id, position IS NOT NULL FROM {PAIRS}"
+        return self._frame(sql, query=pl.String, doc=pl.String, pair=pl.Int64, queued=pl.Int8).cast(
+            {"queued": pl.Boolean}
+        )
+
+    def texts(self) -> pl.DataFrame:
+        """Each pair with the text that assessors see."""
+        sql = f"SELECT pairs.id, name, doc, queries.text, need, title, texts.text, url FROM {PAIRS_SHOWN} ORDER BY pairs.id"
+        return self._frame(
+            sql, pair=pl.Int64, **dict.fromkeys(["query", "doc", "query_text", "need", *_TEXT], pl.String)
+        )
+
+    def add_pairs(self, pairs: pl.DataFrame) -> None:
+        """Add pairs with their text, outside the queue. Text that someone may have judged by is never replaced."""
+        pairs = pairs.with_columns(
+            pl.lit(None, pl.String).alias(name) for name in ("query_text", "need", *_TEXT) if name not in pairs.columns
+        )
+        with self.writing() as sql:
+            sql.executemany(
+                "INSERT INTO queries (name, text, need) VALUES (?, ?, ?) ON CONFLICT (name) "
+                "DO UPDATE SET text = coalesce(text, excluded.text), need = coalesce(need, excluded.need)",
+                pairs.select("query", "query_text", "need").unique("query", maintain_order=True).iter_rows(),
+            )
+            fixed = f"SELECT name, doc FROM {PAIRS} WHERE shown IS NOT NULL OR pairs.id IN (SELECT pair FROM judgments)"
+            pairs = pairs.join(
+                self._frame(fixed, query=pl.String, doc=pl.String), ["query", "doc"], "anti", maintain_order="left"
+            )
+            texts = pairs.select(_TEXT).filter(pl.any_horizontal(pl.all().is_not_null())).unique(maintain_order=True)
+            texts = texts.with_row_index("shown", self.value("SELECT coalesce(max(id), 0) + 1 FROM texts"))
+            sql.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts.iter_rows())
+            pairs = pairs.join(texts, _TEXT, "left", nulls_equal=True, maintain_order="left")
+            sql.executemany(
+                "INSERT INTO pairs (query, doc, shown, needed) SELECT id, ?2, ?3, ?4 FROM queries WHERE name = ?1 "
+                "ON CONFLICT (query, doc) DO UPDATE SET shown = excluded.shown",
+                pairs.select("query", "doc", "shown", needed=self.setting("per_pair", 1)).iter_rows(),
+            )
+
+    def enqueue(self, pairs: pl.DataFrame) -> int:
+        """Put stored pairs at the end of the queue, in this order. Returns how many were not in it yet."""
+        with self.writing() as sql:
+            numbered = pairs.select("query", "doc").with_row_index(
+                offset=self.value("SELECT last_position + 1 FROM tally")
+            )
+            return sql.executemany(
+                "UPDATE pairs SET position = ? WHERE query = (SELECT id FROM queries WHERE name = ?) AND doc = ? AND position IS NULL",
+                numbered.iter_rows(),
+            ).rowcount
+
+    def add_runs(self, tops: Mapping[str, pl.DataFrame]) -> None:
+        """Remember how runs ranked. A different run with a known name gets a number."""
+        with self.writing() as sql:
+            known = self.runs()
+            for name, top in tops.items():
+                top, stored, number = top.select("query", "doc", "rank"), name, 1
+                while stored in known and not _agree(known[stored], top):
+                    stored, number = f"{name} ({number + 1})", number + 1
+                if stored in known:
+                    top = pl.concat([known[stored], top]).unique(maintain_order=True)
+                top.write_parquet(buffer := io.BytesIO())
+                sql.execute(
+                    "INSERT INTO runs VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET ranking = excluded.ranking",
+                    [stored, buffer.getvalue()],
+                )
+
+    def runs(self) -> dict[str, pl.DataFrame]:
+        """The top results of each pooled run."""
+        return {
+            name: pl.read_parquet(data) for name, data in self.rows("SELECT name, ranking FROM runs ORDER BY rowid")
+        }
+
+    def assessor(self, name: str) -> int:
+        """The number of the assessor with this name, who is added if new."""
+        if not (name := name.strip()):
+            raise InputError("An assessor needs a name.")
+        with self.writing() as sql:
+            sql.execute("INSERT OR IGNORE INTO assessors (name) VALUES (?)", [name])
+            return self.value("SELECT id FROM assessors WHERE name = ?", name)
+
+    def assessors(self) -> list[dict[str, Any]]:
+        """Each one's name, whether they lead, how many pairs they have graded, and whether they have a link."""
+        return self.records("SELECT name, lead, graded, id IN (SELECT assessor FROM links) AS linked FROM assessors")
+
+    def invite(self, name: str, lead: bool = False) -> str:
+        """A new secret for this assessor's link. Only its hash is stored, so it cannot be shown again."""
+        secret = secrets.token_urlsafe(24)
+        with self.writing() as sql:
+            number = self.assessor(name)
+            sql.execute("UPDATE assessors SET lead = max(lead, ?) WHERE id = ?", [lead, number])
+            sql.execute("INSERT INTO links VALUES (?, ?)", [_hash(secret), number])
+        return secret
+
+    def revoke(self, name: str) -> None:
+        """End all of an assessor's links, and any lead role. Their judgments stay."""
+        with self.writing() as sql:
+            if (number := self.value("SELECT id FROM assessors WHERE name = ?", name)) is None:
+                raise InputError(
+                    f"{self.path} has no assessor {quoted(name)}. It has {listed((each['name'] for each in self.assessors()), 9)}."
+                )
+            sql.execute("DELETE FROM links WHERE assessor = ?", [number])
+            sql.execute("DELETE FROM reservations WHERE assessor = ?", [number])
+            sql.execute("UPDATE assessors SET lead = 0 WHERE id = ?", [number])
+
+    def holder_of(self, secret: str) -> dict[str, Any] | None:
+        """The id, name and role of the assessor whose link this is."""
+        found = self.records(
+            "SELECT id, name, lead FROM assessors JOIN links ON assessor = id WHERE hash = ?", _hash(secret)
+        )
+        return found[0] if found else None
+
+    def add_grades(self, rows: Iterable[tuple[int, int, float, bool, str | None]]) -> int:
+        """Append (pair, assessor, grade, ruling, note) where that is not the assessor's grade already."""
+        with self.writing() as sql:
+            return sql.executemany(
+                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note) SELECT ?1, ?2, 'grade', ?3, ?4, ?5 WHERE NOT "
+                "EXISTS (SELECT 1 FROM latest WHERE pair = ?1 AND assessor = ?2 AND ruling = ?4 AND grade = ?3)",
+                rows,
+            ).rowcount
+
+    def labeller(self, model: str, prompt: str, create: bool = True) -> int | None:
+        """The number for this model with this prompt. The same model with another prompt gets a numbered name."""
+        find = "SELECT id FROM labellers WHERE model = ? AND prompt = ?"
+        if create and self.value(find, model, prompt) is None:
+            with self.writing() as sql:
+                earlier = self.value("SELECT count(*) FROM labellers WHERE model = ?", model)
+                name = f"{model} ({earlier + 1})" if earlier else model
+                sql.execute("INSERT INTO labellers (name, model, prompt) VALUES (?, ?, ?)", [name, model, prompt])
+        return self.value(find, model, prompt)
+
+    def add_labels(self, labeller: int | None, grades: Iterable[tuple[int, float]]) -> int:
+        with self.writing() as sql:
+            rows = ((labeller, pair, grade) for pair, grade in grades)
+            return sql.executemany(
+                "INSERT OR IGNORE INTO labels (labeller, pair, grade) VALUES (?, ?, ?)", rows
+            ).rowcount
+
+    def labelled(self, labeller: int | None) -> list[int]:
+        return [pair for (pair,) in self.rows("SELECT pair FROM labels WHERE labeller = ?", labeller)]
+
+    def ratings(self) -> pl.DataFrame:
+        """Each assessor's current grades, the rulings and the model labels, as rows for `data.merging`."""
+        rows = self._frame(
+            "SELECT queries.name, doc, latest.grade, assessors.name, latest.ruling, NULL, note, judgment "
+            f"FROM {PAIRS} JOIN latest ON latest.pair = pairs.id JOIN assessors ON assessors.id = latest.assessor "
+            "JOIN judgments ON judgments.id = judgment WHERE latest.kind = 'grade' UNION ALL "
+            f"SELECT queries.name, doc, grade, NULL, 0, labellers.name, NULL, NULL FROM {PAIRS} "
+            "JOIN labels ON labels.pair = pairs.id JOIN labellers ON labellers.id = labeller",
+            query=pl.String,
+            doc=pl.String,
+            grade=pl.Float64,
+            assessor=pl.String,
+            ruling=pl.Int8,
+            model=pl.String,
+            note=pl.String,
+            line=pl.Int64,
+        )
+        ruling = pl.when(pl.col("ruling") == 1).then(True)
+        return rows.sort("line", nulls_last=True, maintain_order=True).with_columns(
+            ruling=ruling, source=pl.lit(f"{self.path}, judgment")
+        )
+
+    def history(self) -> pl.DataFrame:
+        """Every judgment ever made, in order, with revisions and undos."""
+        return self._frame(
+            "SELECT at, assessors.name, queries.name, doc, kind, grade, ruling, note "
+            f"FROM {PAIRS} JOIN judgments ON pair = pairs.id JOIN assessors ON assessors.id = assessor ORDER BY judgments.id",
+            at=pl.String,
+            assessor=pl.String,
+            query_id=pl.String,
+            doc_id=pl.String,
+            kind=pl.String,
+            grade=pl.Float64,
+            ruling=pl.Int8,
+            note=pl.String,
+        )
+
+
+def _agree(first: pl.DataFrame, second: pl.DataFrame) -> bool:
+    """Whether two tops could be of one run, cut at different depths or queries."""
+    both = first.join(second, on=["query", "rank"])
+    return bool((both["doc"] == both["doc_right"]).all())

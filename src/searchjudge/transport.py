@@ -1,0 +1,184 @@
+"""Asking a server for JSON, many times and politely: a rate limit, time-outs, retries, and no leaked secrets."""
+
+import base64
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+from urllib.parse import quote, quote_plus, urlsplit
+
+import urllib3
+
+from searchjudge.errors import InputError
+
+T = TypeVar("T")
+U = TypeVar("U")
+Progress = Callable[[int, int], None]
+
+LARGEST_REPLY = 256 << 20
+LONGEST_WAIT = 600
+FIRST_BACKOFF = 0.25
+GIVE_UP_AFTER = 20  # failures in a row
+
+
+class Failed(Exception):
+    """One request gave no whole answer. `again` says that another try might."""
+
+    def __init__(self, reason: str, again: bool = True) -> None:
+        super().__init__(reason)
+        self.again = again
+
+
+def checked_url(url: str, what: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError(f"{what} must be an address that starts with http:// or https://.")
+    if parts.username or parts.password:
+        raise InputError(f"{what} holds a user name or password. Take it out; secrets come from the environment.")
+    return url
+
+
+class Client:
+    """Safe to use from many threads. It follows no redirect, so a secret goes only where the user sent it."""
+
+    def __init__(
+        self, concurrency: int, rate: float | None, timeout: float, retries: int, secrets: Iterable[str] = ()
+    ) -> None:
+        if not 1 <= concurrency <= 256 or (rate is not None and rate <= 0) or timeout <= 0 or retries < 0:
+            raise InputError(
+                "--concurrency must be from 1 to 256, --rate and --timeout above 0, and --retries 0 or more."
+            )
+        self.concurrency, self._gap, self._timeout, self._retries = (
+            concurrency,
+            1 / rate if rate else 0,
+            timeout,
+            retries,
+        )
+        self._pool = urllib3.PoolManager(maxsize=concurrency, retries=False, timeout=timeout)
+        self._lock, self._next_turn, self._stopping = threading.Lock(), 0.0, threading.Event()
+        self._own = threading.local()
+        spellings = (
+            lambda text: text,
+            quote_plus,
+            lambda text: quote(text, ""),
+            lambda text: json.dumps(text)[1:-1],
+            lambda text: base64.b64encode(text.encode()).decode(),
+        )
+        self._secrets = sorted({spell(each) for each in secrets if each for spell in spellings}, key=len, reverse=True)  # type: ignore[no-untyped-call]
+
+    def last_milliseconds(self) -> float:
+        """How long this thread's last request took, without any wait for its turn."""
+        return self._own.milliseconds
+
+    def hidden(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+    def wait_turn(self) -> None:
+        while not self._stopping.is_set():
+            with self._lock:
+                if (delay := self._next_turn - time.monotonic()) <= 0:
+                    self._next_turn = time.monotonic() + self._gap
+                    return
+            self._stopping.wait(delay)
+        raise Failed("stopped", again=False)
+
+    def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> tuple[Any, bytes]:
+        deadline, data = time.monotonic() + self._timeout, bytearray()
+        try:
+            response = self._pool.request(method, url, body, headers=headers, redirect=False, preload_content=False)
+            try:
+                while chunk := response.read1(1 << 20):
+                    data += chunk
+                    if len(data) > LARGEST_REPLY:
+                        raise Failed(f"the reply is larger than the limit of {LARGEST_REPLY >> 20} MiB", again=False)
+                    if time.monotonic() > deadline:
+                        raise Failed(f"the reply took more than {self._timeout:g} s")
+            except BaseException:
+                response.close()
+                raise
+            finally:
+                response.release_conn()
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise Failed(self.hidden(str(error).rpartition("): ")[2])[:200] or type(error).__name__) from None
+        except ValueError:  # the message would quote the header, which may be a secret
+            raise InputError(
+                "A header or secret holds a line break, or a character that HTTP does not allow."
+            ) from None
+        return response, bytes(data)
+
+    def ask(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Any:
+        """One try. A fault that every request would meet is an InputError."""
+        self.wait_turn()
+        started = time.perf_counter()
+        response, data = self._send(method, url, headers, body)
+        self._own.milliseconds = 1000 * (time.perf_counter() - started)
+        if 200 <= response.status < 300 and response.status != 206:
+            try:
+                return json.loads(data)
+            except (ValueError, RecursionError):
+                raise Failed("the reply is not complete JSON") from None
+        said = f"answered {response.status}: {' '.join(self.hidden(data.decode(errors='replace')).split())[:300]}"
+        server = self.hidden(urlsplit(url).netloc)
+        if 300 <= response.status < 400:
+            raise InputError(
+                f"{server} answered {response.status}, a redirect, which is never followed. Give the final address."
+            )
+        if response.status in (401, 403, 404, 405):
+            raise InputError(
+                f"{server} {said} Check the {'credentials' if response.status < 404 else 'address and the names in it'}."
+            )
+        try:
+            pause = urllib3.Retry().get_retry_after(response) or 0
+        except urllib3.exceptions.InvalidHeader:
+            pause = 0
+        if pause > LONGEST_WAIT:
+            raise InputError(f"{server} asks to wait {pause:,.0f} s. Run the same command later, and it will resume.")
+        with self._lock:  # the pause holds for every thread
+            self._next_turn = max(self._next_turn, time.monotonic() + pause)
+        raise Failed(f"the server {said}", again=response.status in (206, 408, 429) or response.status >= 500)
+
+    def _persist(self, work: Callable[[T], None], item: T) -> str | None:
+        for attempt in range(self._retries + 1):
+            try:
+                return work(item)
+            except Failed as failure:
+                if (
+                    not failure.again
+                    or attempt == self._retries
+                    or self._stopping.wait(min(FIRST_BACKOFF * 2**attempt, 30))
+                ):
+                    return self.hidden(str(failure))
+        return None
+
+    def each(self, work: Callable[[T], None], items: list[T], progress: Progress | None = None) -> list[tuple[T, str]]:
+        """Do the work for every item, with retries, and return those that failed, with the reason."""
+        failures: list[tuple[T, str]] = []
+        running: dict[Future[str | None], T] = {}
+        started = done = in_a_row = 0
+        with ThreadPoolExecutor(self.concurrency) as threads, self._pool:
+            try:
+                while done < len(items):
+                    for item in items[started : done + 2 * self.concurrency]:
+                        running[threads.submit(self._persist, work, item)], started = item, started + 1
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        item, reason, done = running.pop(future), future.result(), done + 1
+                        failures += [] if reason is None else [(item, reason)]
+                        in_a_row = 0 if reason is None else in_a_row + 1
+                        if in_a_row == GIVE_UP_AFTER:
+                            raise InputError(
+                                f"Gave up after {in_a_row} failures in a row. The last: {reason}. Run the same command again to resume."
+                            )
+                    if progress:
+                        progress(done, len(items))
+            finally:
+                self._stopping.set()
+                threads.shutdown(cancel_futures=True)
+        return failures
