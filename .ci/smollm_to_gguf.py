@@ -1,6 +1,10 @@
 """SmolLM2-135M-Instruct safetensors -> GGUF (Q8_0), no torch. Needs: gguf numpy huggingface_hub."""
 
-import json, sys, gguf, numpy as np
+import json
+import sys
+
+import gguf
+import numpy as np
 from huggingface_hub import hf_hub_download
 
 get = lambda f: hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", f)

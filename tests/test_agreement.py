@@ -102,4 +102,7 @@ def test_chorus_and_the_quepid_book(cli, data):
     book = json.loads(lines(path := data / "quepid/haystack_rating_party_book.json.gz")[0])
     shared = sum(sum(each["rating"] is not None for each in pair["judgements"]) > 1 for pair in book["query_doc_pairs"])
     assert cli("agreement", path, "--format", "json").json["items"] == shared
-    assert "Most disputed" in cli("agreement", path).out
+    assert "Most disputed" in cli("agreement", sheet).out
+    # Quepid's export gave every rater of a pair the same grade.
+    assert all(len({each["rating"] for each in pair["judgements"]} - {None}) < 2 for pair in book["query_doc_pairs"])
+    assert "did not repeat" in cli("agreement", path).err

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 from markdown_it import MarkdownIt
-from scipy import stats
 from samples import SHEET, ordered, random_case, read_trec, rows
+from scipy import stats
 
 import searchjudge as sj
 
@@ -99,6 +99,28 @@ def test_gate(cli, write, case, margin, status, code):
             sj.assert_no_regression(*case, "RR", margin=margin)
     else:
         assert sj.assert_no_regression(*case, "RR", margin=margin).passed
+
+
+def test_a_gate_never_passes_on_nothing():
+    judgments, old, new = story(30, [])
+    for runs, measure, message in (
+        (({query: ["A"] for query in old},) * 2, "RR", "measure nothing"),
+        ((old, new), "P(rel=2)@2", "measure nothing"),
+        ((old, new), "Unjudged@2", "wrong way"),
+    ):
+        with pytest.raises(sj.InputError, match=message):
+            sj.gate(judgments, *runs, measure, margin=0.01)
+    apart, tied = ({query: {"a": score, "B": 1} for query in old} for score in (2, 1))
+    assert sj.gate(judgments, apart, tied, "RR", margin=0.01, ties="average", unjudged="irrelevant").status == "fail"
+
+
+def test_holes_that_cannot_matter():
+    judgments, old, _ = story(30, [])
+    shared = {name: {query: ["new", "a", *tail] for query in old} for name, tail in (("old", "xy"), ("new", ""))}
+    assert sj.compare(judgments, shared, "RR@2")[0].bounds == (0, 0)
+    assert sj.gate(judgments, old, old | {"q0": ["x", "a", "y", "new"]}, margin=0.01).passed
+    straddling = {"old": {query: ["x"] for query in old}, "new": {query: {"x": 1, "b": 1} for query in old}}
+    assert sj.compare(judgments, straddling, "P@1", ties="average")[0].bounds == (0, 0.5)
 
 
 def test_gate_limits_are_one_sided():

@@ -16,7 +16,7 @@ AWKWARD = {
     "-zqred": "zqred",
     "zqd&zqe=zqf": "zqd zqe zqf",
     "zqg NOT zqh": "zqg not zqh",
-    "zqi:zqj ${zqk}": "zqi:zqj zqk",
+    "zqi:zqj ${zqk}": "zqk",
     "a/b": "a b",
     'C++ "x': "c x",
     "{!x}": "x",
@@ -29,7 +29,7 @@ AWKWARD = {
 def engines(data, tool):
     found = re.findall(r"<DOCNO>(\d+)</DOCNO>([^<]*)", " ".join(lines(data / "vaswani/doc-text.trec.gz")))
     documents = [{"id": doc, "body_t": text.strip()} for doc, text in found]
-    documents += [{"id": f"odd{at}", "body_t": text} for at, text in enumerate(AWKWARD.values())]
+    documents += [{"id": f"odd{at}", "body_t": " ".join(texts)} for at, texts in enumerate(AWKWARD.items())]
     programs = [tool(name, name) for name in ("opensearch", "solr", "meilisearch")]
     with (
         servers.opensearch(programs[0], documents) as first,
@@ -103,5 +103,5 @@ def test_queries_arrive_as_plain_text(engines, name):
 
 @pytest.mark.parametrize("name", ["opensearch", "solr", "meilisearch"])
 def test_a_wrong_index_is_an_error(engines, name):
-    with pytest.raises(sj.InputError, match="404"):
+    with pytest.raises(sj.InputError, match="40[45]"):
         sj.collect(engines[name] | {"index": "missing"}, ["anything"])

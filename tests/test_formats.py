@@ -114,6 +114,10 @@ def test_integer_ids_and_matrices():
         {0: [(3, 0.1), (7, 0.9)], 1: [{"id": 9, "text": "x"}]},
         np.array([[3, 7, -1], [9, -1, -1]]),
         [[3, 7], [9]],
+        {0: pd.Series([3, 7]), 1: "9"},
+        pd.Series([[3, 7], [9]]),
+        [(0, "7", 0.1), (0, "3", 0.9), (1, "9", 0.5)],
+        {0: [{"id": None, "metadata": {"id": number}} for number in (3, 7)], 1: [9]},
     ):
         assert sj.evaluate(gold, run, "RR").per_query.rows() == wanted
     assert sj.evaluate([[7], [9]], np.array([[3, 7, -1], [9, -1, -1]]), "P")["P"] == 0.75
@@ -150,6 +154,15 @@ def test_bad_objects(judgments, run, message):
         ("q Q0 a 1 2 one\nq Q0 b 2 1 one\nq Q0 b 1 5 two\n", "several runs"),
         ("q Q0 a 1 1,234 t\nq Q0 b 2 987 t\n", "decimal comma"),
         ("q a 3\nq b 2\nq c 1\n", "--order"),
+        ("q b 3\nq a 17\nq c 9\n", "--order"),
+        ("q Q0 a 0.9 1 t\nq Q0 b 0.5 2 t\n", "should be the rank"),
+        ("qid,Q0,docid,rank,score,tag\nq,Q0,a,1,1,t\nq,Q0,b,2,2,t\nq,Q0,c,3,3,t\n", "--order"),
+        ("query,doc,score,method\nq,a,1,x\nq,b,2,y\n", "--columns run=method"),
+        ("query,Google url,Bing url\nq,a,b\n", "one row for each result"),
+        ("query,id,title\nq,1,a\nq,2,b\n", "count of the rows"),
+        ("question,retrieved\nq,Annual Report.pdf\n", "unclear what parts them"),
+        ("question,retrieved\nq,a|b;c\n", "unclear what parts them"),
+        ('{"question": "q", "retrieved": [{"page_content": "x"}]}\n{"question": "r", "retrieved": []}', "have no id"),
         ("q a 1\nq b 1\n", "swapped"),
         ('{"q": {"a": 1,\n"b": }}', "line 2.*JSON"),
         ('{"q": ' + "[" * 200 + "]" * 200 + "}", "nested deeper"),
@@ -173,6 +186,10 @@ def test_bad_runs(write, text, message):
         "q\ta\t2\t0.2\nq\tb\t1\t0.9\n",
         "q,Q0,b,1,2,t\nq,Q0,a,2,1,t\n",
         "My run\nqid docno score\nq a 1\nq b 2\n",
+        "query,docs,score\nq,a,1\nq,b,2\n",
+        "query,doc,relevance_score\nq,a,0.1\nq,b,0.9\n",
+        "qid,docid,docno,rank\nq,1,b,0\nq,2,a,1\n",
+        "question,retrieved\nq,\"('12_1', 'a')\"\n",
         "query,doc,distance\nq,a,0.9\nq,b,0.1\n",
         '{"q": {"a": 1, "b": 2, "a": 0}}',
         '{"q": ["b", "a"]}\n{"other": ["a"]}\n',
@@ -236,6 +253,38 @@ def test_one_rag_file_and_its_chunks(write):
     with pytest.raises(sj.InputError, match="--chunked-judgments"):
         sj.evaluate({"q": ["d_1", "d_2"]}, {"q": ["d"]})
     assert sj.evaluate({"q": ["d_1", "d_2"]}, {"q": ["d_9"]}, "R", chunks="_", chunked_judgments=True)["R"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("query,docs,grade\nq,a,0\nq,b,1\n", {"a": 0, "b": 1}),
+        ('{"query": "q", "doc_ids": ["a", "b"], "relevance": [0, 1]}\n', {"a": 0, "b": 1}),
+        ('{"query": "q", "gold": {"a": null, "b": 2}}\n', {"b": 2}),
+        ('question,retrieved,gold\nq,"[""Paris, Texas""]","Paris, Texas"\n', {"Paris, Texas": 1}),
+        ('question,gold\nq,"[12_1, 1e5]"\n', {"12_1": 1, "1e5": 1}),
+        ("question,gold\nq,['a b' 'c']\n", {"a b": 1, "c": 1}),
+        ("question,gold\nq,{'b'}\n", {"b": 1}),
+        ("".join(f"q 0 d{n} {n}\n" for n in range(1, 6)), {f"d{n}": n for n in range(1, 6)}),
+    ],
+)
+def test_other_judgments(write, text, wanted):
+    path = write("j.jsonl" if text.startswith("{") else "j", text)
+    assert dict(sj.read_judgments(path).to_frame().select("doc", "grade").rows()) == wanted
+
+
+def test_swapped_json(write):
+    run, judgments = write("a.json", '{"q": {"a": 0.9, "b": 0.2}}'), write("b.json", '{"q": {"a": 1, "b": 0}}')
+    with pytest.raises(sj.InputError, match="swapped"):
+        sj.evaluate(run, judgments)
+
+
+def test_convert_keeps_marks_and_links(write, tmp_path):
+    rows = "A,q,1,https://x.org,yes,P\nA,q,1,https://x.org,no,Q\nA,q,1,https://x.org,no,R\n"
+    sj.convert(write("s.csv", "engine,query,rank,url,relevant,assessor\n" + rows), tmp_path / "out.csv")
+    assert sj.evaluate(tmp_path / "out.csv", {"q": ["https://X.org"]}, ["RR", "Judged"]).mean == {"RR": 0, "Judged": 1}
+    with pytest.raises(sj.InputError, match="--kind"):
+        sj.convert({"q": {"a": 3, "b": 2, "c": 1}}, tmp_path / "x.txt")
 
 
 def test_several_assessors_and_files(write):

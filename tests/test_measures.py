@@ -91,7 +91,16 @@ def test_trec_eval_refusals(cli, write, arguments):
             "AP(rel=2)",
             "P(rel=2,judged_only=True)@5",
         ),
-        *("nDCG(judged_only=True)@5", "nDCG(gains={0:0,1:1,2:3,3:7})@10", "Bpref(rel=2)", "SetF", "NumRel", "ERR@10"),
+        *(
+            "nDCG(judged_only=True)@5",
+            "nDCG(gains={0:0,1:1,2:3,3:7})@10",
+            "Bpref(rel=2)",
+            "SetF",
+            "NumRel",
+            "NumRet(rel=1)",
+            "SetP(relative=True)",
+            "ERR@10",
+        ),
         *("nDCG(dcg='exp-log2')@10", "INST(T=2.0,max_rel=3)", "INST(max_rel=2)", "RBP(rel=1,p=0.7)"),
     ],
 )

@@ -108,6 +108,24 @@ def test_a_sheet_for_each_engine(write):
     assert sj.table(path, sheet="Lycos").rows["relevant"].unique().sort().to_list() == [3, 4]
 
 
+def test_a_sheet_for_each_query_and_one_that_is_misspelled(write):
+    sheets = [
+        (name, [[row[0], *row[2:]] for row in (HEADER, *ROWS) if row[1] in (name, "query")]) for name in ("q1", "q2")
+    ]
+    assert sj.table(write("book.xlsx", as_xlsx(*sheets))).rows.equals(CLEAN)
+    sheets[1][1][0][2] = "Lnk"
+    with pytest.raises(sj.InputError, match="sheet 'q2', row 1"):
+        sj.table(write("book.xlsx", as_xlsx(*sheets)))
+
+
+def test_small_scores_in_a_workbook(write):
+    book = openpyxl.Workbook()
+    for row in (["query", "doc", "score"], [], ["q", "a", 2e-12], ["q", "b", 1e-12]):
+        book.active.append(row)
+    book.save(path := write("r.xlsx", ""))
+    assert sj.evaluate({"q": {"a"}}, path)["RR"] == 1
+
+
 def changed(row, column, value):
     return [
         HEADER,
@@ -125,6 +143,11 @@ FAULTS = {
     "engine case": (changed(3, 0, "google"), r"(line|row) 5: .*letter case"),
     "total": ([HEADER, *ROWS, ["Total", "", "", "", "20"]], r"(line|row) 42"),
     "engine header": ([["Maschine", *HEADER[1:]], *ROWS], "--columns run="),
+    "engine header, no ranks": (
+        [["Maschine", "query", *HEADER[3:]], *([*row[:2], *row[3:]] for row in ROWS)],
+        "--columns run=Maschine",
+    ),
+    "no engine, no ranks": ([[row[1], *row[3:]] for row in (HEADER, *ROWS)], "starts again"),
     "query header": ([["engine", "Anfrage", *HEADER[2:]], *ROWS], "--columns query=Anfrage"),
     "rank header": ([[*HEADER[:2], "Platz", *HEADER[3:]], *ROWS], "--columns rank=Platz"),
     "mark header": ([[*HEADER[:4], "Gut"], *ROWS], "--columns grade=Gut"),
@@ -197,7 +220,7 @@ def test_limits_on_workbooks(write, monkeypatch):
     book.save(path := write("far.xlsx", ""))
     with pytest.raises(sj.InputError, match="XFD1000000, past the limit"):
         sj.table(path)
-    monkeypatch.setattr("searchjudge.formats.sheets.LARGEST_WORKBOOK", 1 << 20)
+    monkeypatch.setattr("searchjudge.formats.workbooks.LARGEST_WORKBOOK", 1 << 20)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * (2 << 20))
     with pytest.raises(sj.InputError, match="expands past the limit"):

@@ -14,6 +14,7 @@ from searchjudge.errors import InputError, listed, one_of, quoted
 from searchjudge.formats import load, spelling
 from searchjudge.formats.files import is_path, stem
 from searchjudge.formats.options import Options, Reading
+from searchjudge.formats.table_judgments import by_rater, rater_columns
 from searchjudge.formats.tables import Table
 from searchjudge.measures.names import parse
 from searchjudge.statistics.agreement import LEVELS, Ratings, wins_by_assessor
@@ -61,6 +62,10 @@ def agreement(
             for each in Ratings(pl.concat([merged, labels], how="diagonal")).pairs(rel)
             if each.a == "people, merged"
         ]
+    if core.items >= 100 and core.disputed(1).is_empty():
+        notes.append(
+            "Every assessor gave the same grade to every pair, which is most unusual. Check that the export did not repeat one person's grades."
+        )
     survival = None
     if runs is not None and not (isinstance(runs, tuple) and not runs):
         survival = _survival(core.rows, rules, runs, measure, reading, draws, seed)
@@ -97,7 +102,7 @@ def _rows(judgments: Any, reading: Reading, raters: list[str]) -> tuple[pl.DataF
             else load.content(source, "judgments", reading, name)[1]
         )
         columns = (
-            (raters or table.rater_columns(by_marks=len(sources) == 1))
+            (raters or rater_columns(table, by_marks=len(sources) == 1))
             if isinstance(table, Table) and not table.has("assessor")
             else []
         )
@@ -106,7 +111,7 @@ def _rows(judgments: Any, reading: Reading, raters: list[str]) -> tuple[pl.DataF
                 raise InputError(
                     f"{table.name} has no rater column {quoted(unknown[0])}. It has {listed(table.extras, 9)}."
                 )
-            frame = table.by_rater(columns, reading)
+            frame = by_rater(table, columns, reading).frame
         else:
             table = rating_table(source, reading)
             frame = table.frame

@@ -99,7 +99,7 @@ def _split_rows(job: _Job, path: str, part_of: Array, parts: int) -> list[pl.Dat
 
 
 def _score_regrouped(job: _Job, *frames: pl.DataFrame) -> _Part:
-    return _score(job, TableRun("regrouped", pl.concat(frames)))
+    return _score(job, TableRun("regrouped", *TableRun.parts_of(pl.concat(frames))))
 
 
 def _same(value: Any) -> Any:

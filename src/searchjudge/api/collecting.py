@@ -31,7 +31,9 @@ class Collected(Summary, TableRun):
     """A run, ready for `evaluate`, `compare` or `pool`. `details` has its rows with their text and latency."""
 
     def __init__(self, name: str, rows: pl.DataFrame, message: str, notes: list[str], **figures: Any) -> None:
-        TableRun.__init__(self, name, rows.select("query", "doc", score=-pl.col("rank").cast(pl.Float64)))
+        TableRun.__init__(
+            self, name, *self.parts_of(rows.select("query", "doc", score=-pl.col("rank").cast(pl.Float64)))
+        )
         Summary.__init__(self, message, notes, **figures)
         self.details, self.has_scores = rows, False
 

@@ -24,7 +24,7 @@ from searchjudge.measures.registry import Measure
 from searchjudge.ranking.hits import Ranked
 from searchjudge.statistics import paired
 from searchjudge.statistics.bounds import Holes, alike, open_depth
-from searchjudge.statistics.verdicts import Estimator, Method, decide, non_inferiority, plain_mean
+from searchjudge.statistics.verdicts import PASS, Estimator, Method, decide, non_inferiority, plain_mean
 
 UNJUDGED = ("auto", "bounds", "irrelevant", "estimate")
 DEFAULT = ("nDCG@10",)
@@ -39,11 +39,16 @@ class Contest:
         for each in measures:
             if each.definition.summary != "mean":
                 raise InputError(f"{each.label} is not a mean of queries, so it cannot be tested. Compare AP or Hits.")
+            if each.definition.lower_is_better:
+                raise InputError(
+                    f"A lower {each.label} is better, so a verdict would point the wrong way. See it with `eval`."
+                )
         self.inputs, self.measures, self.runs = inputs, measures, inputs.runs(runs)
         self.names = [run.name for run in self.runs]
         self.notes: list[str] = []
         self.holes: dict[str, Holes] = {}
         average, judgments = scoring.check_ties(ties, measures), inputs.judgments
+        self._average = average
         if one_of("--unjudged", unjudged, UNJUDGED) == "auto" and judgments.is_answer_key:
             unjudged = "irrelevant"
             self.notes.append(
@@ -63,7 +68,7 @@ class Contest:
     @cached_property
     def tops(self) -> list[pl.DataFrame]:
         depth = max(10, *map(open_depth, self.measures))
-        return list(in_threads(lambda run: run.top(depth), self.runs))
+        return list(in_threads(lambda run: run.top(depth, with_ties=self._average), self.runs))
 
     def _score_with_holes(self, average: bool) -> list[Scored]:
         extended = self.inputs.judgments.including(pl.concat(self.tops))
@@ -99,6 +104,16 @@ class Contest:
             return diffs, diffs, diffs
         low, high = np.stack([holes.between(*pair, known) for pair, known in zip(pairs, diffs, strict=True)], axis=1)
         return diffs, low, high
+
+    def identical(self, measure: Measure) -> Array:
+        """For each query, whether the first two runs rank the same documents alike, as far as the measure looks."""
+        judgments, depth = self.inputs.judgments, measure.cutoff or 10
+        first, second = (top.filter(pl.col("rank") <= depth).drop("score") for top in self.tops)
+        differing = pl.concat([first, second]).unique(keep="none")["query"]
+        rankings = (
+            self.holes[measure.label].rankings if self.holes else [run.ranked for run in self.scored if run.ranked]
+        )
+        return alike(rankings[0], rankings[1], measure) & ~judgments.queries.is_in(differing.implode()).to_numpy()
 
     def open_count(self, label: str, pair: tuple[int, int]) -> int:
         return int(self.holes[label].own(*pair).sum()) if self.holes else 0
@@ -290,17 +305,22 @@ def gate(
     slices: dict[str | None, Any] = {None: slice(None)} | {name: known[name] for name in protect or known}
     checks = []
     for each in parsed:
-        rankings = (
-            contest.holes[each.label].rankings
-            if contest.holes
-            else [run.ranked for run in contest.scored if run.ranked]
+        same, bounds = contest.identical(each), np.concatenate(contest.differences(each.label, [(0, 1)]))
+        for name, rows in slices.items():
+            diffs, low, high = bounds[:, rows]
+            checks.append(non_inferiority(each.label, name, diffs, low, high, margin, alpha, bool(same[rows].all())))
+        if not contest.values[each.label].any() and not bounds.any():
+            raise InputError(
+                f"Both runs score 0 on {each.label} for every query, so the gate would measure nothing. "
+                "Check that the runs hold results, and use the same document ids as the judgments."
+            )
+    notes = contest.all_notes()
+    if checks[0].status == PASS and checks[0].changed < paired.FEWEST and not same.all():
+        notes.append(
+            f"The scores differ on only {counted(checks[0].changed, 'query')}. A loss that strikes fewer than about "
+            f"{min(3 / checks[0].queries, 1):.0%} of queries could be missing from these {checks[0].queries:,}."
         )
-        same, bounds = alike(*rankings), np.concatenate(contest.differences(each.label, [(0, 1)]))
-        checks += [
-            non_inferiority(each.label, name, *bounds[:, rows], margin, alpha, bool(same[rows].all()))
-            for name, rows in slices.items()
-        ]  # type: ignore[call-arg]
-    result = Gate(checks, margin, alpha, contest.evidence(queries, docs), contest.all_notes())
+    result = Gate(checks, margin, alpha, contest.evidence(queries, docs), notes)
     if todo is not None:
         result.write_todo(todo, force=force)
     return result

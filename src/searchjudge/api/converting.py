@@ -1,6 +1,8 @@
 """The same data in another format, into and out of a study too."""
 
 import os
+import re
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import polars as pl
@@ -10,13 +12,14 @@ from searchjudge.data.merging import PAIR, without_repeats
 from searchjudge.data.runs import Run
 from searchjudge.display.result import Summary
 from searchjudge.errors import InputError, counted, listed, one_of, quoted
-from searchjudge.formats import load, values
-from searchjudge.formats.files import is_study_name, refuse_overwrite
+from searchjudge.formats import load
+from searchjudge.formats.files import is_path, is_study_name, refuse_overwrite, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import EXTRA, LISTS, Table
 from searchjudge.formats.write import format_of, write
 
+_NAME_HINTS = {"judgments": "qrel|judg|gold|rating|label", "run": "run|result|ranking"}
 _TEXTS = ("query_text", "need", "title", "text", "url", "note")
 
 
@@ -52,7 +55,8 @@ def convert(
         if kind == "judgments"
         else _run_rows(source, reading, run, kind == "both")
     )
-    notes += write(rows, output, to)
+    links = any("links" in each.spelling for each in load.tables_read(reading))
+    notes += write(rows, output, to, links=links)
     what = counted(rows["doc"].count(), "judgment" if kind == "judgments" else "result")
     return Summary(f"Wrote {what} to {output}.", notes, output=str(output), rows=rows["doc"].count(), kind=kind)
 
@@ -61,33 +65,39 @@ def _kind(given: Any, reading: Reading, bare: bool) -> str:
     """What the input holds: "run", "judgments" or "both"."""
     if isinstance(given, Run):
         return "run"
-    found = given
-    if load.is_file(given):
-        source = load.source_of(given, reading)
-        if source.binary == "study":
-            return "judgments"
-        if (found := load.structured(source, reading)) is None:
-            return Sample(source, reading).kind()
-    table = found if isinstance(found, Table) else load.content(given, "judgments", reading, "the input")[1]
-    if isinstance(table, Table) and table.has("retrieved", "rank", "run", "distance"):
-        if not table.has("grade", "gold"):
+    name = stem(str(given)).lower() if is_path(given) else ""
+    hints = [kind for kind, words in _NAME_HINTS.items() if re.search(words, name)]
+    if is_study(given, reading):
+        return "judgments"
+    if load.is_file(given) and load.is_records(source := load.source_of(given, reading), reading):
+        sample = Sample(source, reading)
+        return hints[0] if len(hints) == 1 and sample.width < 4 else sample.kind()
+    name, found = load.content(given, "judgments", reading, "the input")
+    if isinstance(found, Table):
+        if found.has("grade", "gold") and found.has("retrieved", "rank", "run", "distance", "score"):
+            if bare or found.has(*LISTS):
+                raise InputError(
+                    f"{name} holds both results and judgments. Choose with --kind run or --kind judgments."
+                )
+            return "both"
+        if found.has("retrieved", "rank", "run", "distance"):
             return "run"
-        if bare or table.has(*LISTS):
-            raise InputError(
-                f"{table.name} holds both results and judgments. Choose with --kind run or --kind judgments."
-            )
-        return "both"
-    if isinstance(table, Table) and not table.has("score", "ids"):
-        return "judgments"
-    # Only the numbers can tell: grades are a few small whole ones.
-    grades = load.judgment_table(given, reading, "the input").frame["grade"].drop_nulls()
-    if not grades.is_in([float(grade) for grade in range(-2, 5)]).all():
+        if found.has("grade") or not found.has("score", "ids"):
+            return "judgments"
+    if len(hints) == 1:
+        return hints[0]
+    # Only the numbers can tell: a run has many different ones, and judgments repeat a few.
+    rows = load.judgment_table(given, reading, name).frame
+    grades, is_lists = rows["grade"].drop_nulls(), isinstance(found, Mapping) and list in set(map(type, found.values()))
+    if grades.n_unique() > 11 or (grades % 0.5 != 0).any():
         return "run"
-    if isinstance(table, Table) and table.has("score"):
+    if (
+        not is_lists
+        and not (isinstance(found, Table) and found.has("ids"))
+        and (rows.n_unique(["query", "grade"]) < len(rows) or (grades <= 1).all())
+    ):
         return "judgments"
-    if not isinstance(table, Table) and all(isinstance(entry, dict | set) for entry in table.values()):  # type: ignore[union-attr]
-        return "judgments"
-    raise InputError("Lists of ids could be a run or judgments. Say which with --kind run or --kind judgments.")
+    raise InputError(f"{name} could be a run or judgments. Say which with --kind run or --kind judgments.")
 
 
 def _others(frame: pl.DataFrame) -> list[str]:
@@ -136,17 +146,17 @@ def _run_rows(source: Any, reading: Reading, only: str | None, marked: bool) -> 
         frame, details = pl.concat(tops), run.details
         frame = frame if run.has_scores else frame.drop("score")
         if details is not None:
-            kept = [
-                name for name in ("score", "distance", "grade") if name in details.columns and name not in frame.columns
-            ]
+            kept = [name for name in ("score", "distance") if name in details.columns and name not in frame.columns]
             extra = details.select(*PAIR, *kept, *_others(details)).unique(PAIR, keep="first")
             frame = frame.join(extra, on=PAIR, how="left", maintain_order="left")
         frames.append(frame.select(pl.lit(run.name).alias("run"), pl.all()))
         notes += [f"{run.name}: dropped {counted(sum(repeats), 'duplicate result')}."] * bool(sum(repeats))
     rows = pl.concat(frames, how="diagonal_relaxed")
-    if marked:
-        rows = rows.with_columns(
-            values.grades(rows["grade"], reading, lambda row: f"The mark of {quoted(rows['doc'][row])}")
+    if marked:  # read as judgments, so that conflicting marks stop here as they would anywhere
+        judgments = Inputs(source, reading).judgments
+        rows, notes = (
+            rows.with_columns(grade=pl.Series(judgments.grades_of(rows), nan_to_null=True)),
+            notes + judgments.notes,
         )
     named = any(run.details is not None and "run" in run.details.columns for run in runs)
     return rows if len(frames) > 1 or named else rows.drop("run"), inputs.notes() + notes

@@ -21,6 +21,7 @@ from searchjudge.formats import columns, load, objects, spelling, texts, values
 from searchjudge.formats.files import files_in, is_path, stem
 from searchjudge.formats.layouts import SWAPPED
 from searchjudge.formats.options import Options, Reading
+from searchjudge.formats.table_runs import runs_in
 from searchjudge.formats.tables import EXTRA, Table
 from searchjudge.ranking.join import Joined, join
 
@@ -65,6 +66,13 @@ def is_whole(item: Any) -> bool:
     )
 
 
+def _is_named_run(item: Any) -> bool:
+    """In a dict, text is a run's path if it looks like one, and else a query's only result."""
+    if isinstance(item, str):
+        return os.path.exists(item) or (stem(item) != item and "://" not in item) or item == "-"
+    return is_whole(item)
+
+
 def is_study(given: Any, reading: Reading) -> bool:
     return load.is_file(given) and load.source_of(given, reading).binary == "study"
 
@@ -93,6 +101,7 @@ class Inputs:
         self.given, self.reading, self._fill = judgments, reading, fill_with_labels
         self.loaded: list[Run] = []
         self.pooled = False  # the judgments are the marks on the runs' own results
+        self._unnamed_numbers = False
         self._label_rows: pl.DataFrame | None = None
         self._twins = frozenset(["links", "twins"] if reading.merge_urls else [])
         self.judgments: Judgments = self._judgments() if judgments is not None else None  # type: ignore[assignment]
@@ -120,6 +129,7 @@ class Inputs:
         rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
         rows = rows if len(tables) == 1 and not self._twins else spelling.respelled_rows(rows, rules)
         self.pooled = any(table.has("rank", "run") for table in tables)
+        self._unnamed_numbers = all(table.unnamed_numbers for table in tables)
         notes = [note for table in tables for note in table.notes]
         rows = self._chosen(rows, name, notes)
         if reading.chunked_judgments:
@@ -206,7 +216,7 @@ class Inputs:
         """The runs in one input, a list of inputs, or {name: input}. With none, those in the judgments' own sheet."""
         if given is None or (isinstance(given, list | tuple) and not given and self.given is not None):
             found = self._own_runs()
-        elif isinstance(given, Mapping) and given and all(map(is_whole, given.values())):
+        elif isinstance(given, Mapping) and given and all(map(_is_named_run, given.values())):
             found = []
             for name, each in given.items():
                 inner = [(run, None) for item in several(each) for run in self._read(item, str(name))]
@@ -243,7 +253,7 @@ class Inputs:
             )
         return [
             (run if load.is_file(first) or table.has("run") else _renamed(run, "run"), first)
-            for run in table.runs(self.reading)
+            for run in runs_in(table, self.reading)
         ]
 
     def check_columns(self) -> None:
@@ -256,15 +266,18 @@ class Inputs:
         joined = join(own if judgments is None else judgments, run, average)
         if not np.count_nonzero(joined.ranked.grade >= 0):
             self._explain_no_match(run, joined)
-        if own.remembered("like scores", lambda: len(np.unique(own.grades[:5000])) > 20):
+        if own.remembered("like scores", self._like_scores) and run.has_scores:
             scores = run.top(20)["score"].unique()
-            if (
-                0 < len(scores) <= 5
-                and scores.is_in([0.0, 1.0, 2.0, 3.0, 4.0]).all()
-                and joined.ranked.ties is not None
+            if scores.is_in([0.0, 1.0, 2.0, 3.0, 4.0]).all() and (
+                self._unnamed_numbers or joined.ranked.ties is not None
             ):
                 raise InputError(f"{own.name} holds what look like scores, and {run.name} grades, so {SWAPPED}")
         return joined
+
+    def _like_scores(self) -> bool:
+        grades = self.judgments.grades[:5000]
+        fractions = np.count_nonzero(grades % 0.5)
+        return len(set(grades.tolist())) > 20 or (self._unnamed_numbers and 2 * fractions > len(grades))
 
     def _explain_no_match(self, run: Run, joined: Joined) -> None:
         judgments = self.judgments

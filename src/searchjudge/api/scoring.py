@@ -145,7 +145,12 @@ def _by_rank(
     cutoffs = (
         None
         if at is None
-        else sorted({parse(f"P@{k}").values["k"] for k in (at if isinstance(at, Iterable) else [at])})
+        else sorted(
+            {
+                parse(f"P@{k}").values["k"]
+                for k in (at if isinstance(at, Iterable) and not isinstance(at, str) else str(at).split(","))
+            }
+        )
     )
     measures = [
         replace(parse(f"AP(rel={rel})"), label="AP")
@@ -179,6 +184,6 @@ def curve(
     **options: Unpack[Options],
 ) -> Curves:
     """Interpolated precision at recall levels. With `at`, it is interpolated from those cutoffs alone."""
-    checked = [float(parse(f"IPrec@{level}").values["recall"]) for level in levels or LEVELS]
+    checked = [float(parse(f"IPrec@{level}").values["recall"]) for level in (LEVELS if levels is None else levels)]
     hits, cutoffs, _, notes = _by_rank(judgments, runs, at, rel, options)
     return Curves(hits, checked, cutoffs, notes, per_query)

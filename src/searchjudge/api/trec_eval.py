@@ -11,7 +11,7 @@ from searchjudge.api.inputs import Inputs
 from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError, counted, listed, one_of, quoted, suggestion
 from searchjudge.formats.options import Reading
-from searchjudge.formats.trec import RecordRun
+from searchjudge.formats.record_runs import RecordRun
 from searchjudge.measures.names import dotted_parameters, find
 from searchjudge.measures.registry import Measure
 from searchjudge.ranking.hits import Ranked
@@ -72,7 +72,12 @@ _SETS = {
 }
 _NEW_IN_10 = ("dcg", "ideal_dcg", "rbp", "rbp_resid", "unj")
 _SUMMARY_ONLY = ("num_q", "gm_map", "gm_bpref")
-_NO_THRESHOLD = ("dcg", "ideal_dcg", "ndcg", "ndcg_cut", "rbp")
+_WITH_PARAMETERS = (
+    *_FAMILIES,
+    *"relstring utility 11pt_avg G dcg ideal_dcg ndcg ndcg_rel Rndcg set_F rbp rbp_resid".split(),
+)
+_BLANK_IF_MISSING = ("num_ret", "utility", "rbp_resid")
+_NO_THRESHOLD = ("num_ret", "dcg", "ideal_dcg", "ndcg", "ndcg_cut", "rbp")
 _PRESETS: dict[str, dict[str, Any]] = {"rbp": {"p": 0.9, "scale": "query"}, "rbp_resid": {"p": 0.9, "tail": False}}
 
 
@@ -100,7 +105,7 @@ def _requested(names: Sequence[str], version: int) -> dict[str, list[str]]:
         if name not in known and name not in _SETS:
             raise InputError(f"trec_eval {version} has no measure {quoted(name)}.{suggestion(name, [*known, *_SETS])}")
         for each in _SETS.get(name, [name]):
-            asked.setdefault(each, []).extend([parameters] if parameters else [])
+            asked.setdefault(each, []).extend([parameters] if parameters and each in _WITH_PARAMETERS else [])
     return {name: list(dict.fromkeys(asked[name])) for name in known if name in asked}
 
 
@@ -169,6 +174,8 @@ def trec_eval(
     counting = order if complete else order[answered[order]]
     listing = order if version == 10 else order[answered[order]]
     ranked = ranked.top(depth).condensed() if judged_only else ranked.top(depth)
+    padded = ranked.top(ranked.retrieved)  # version 10 scores a missing query as one unjudged result
+    padded.retrieved = np.where(answered | judged_only, ranked.retrieved, 1)
 
     columns: list[tuple[str, list[Any]]] = []
     totals = []
@@ -181,8 +188,13 @@ def trec_eval(
                 columns.append((f"{name + '_' * bool(text) + text:<22}\t\0\t'%s'\n", [strings[at] for at in listing]))
         else:
             for measure in _measures(name, texts, settings):
-                values: Array = measure(ranked)
-                values = values if name in ("num_q", "num_rel") else np.where(answered, values, 0)
+                values: Array = measure(padded)
+                blank = (
+                    name not in ("num_q", "num_rel")
+                    if version == 9
+                    else measure.label in _BLANK_IF_MISSING or name == "unj"
+                )
+                values = np.where(answered, values, 0) if blank else values
                 form = "%d" if measure.definition.summary == "sum" else "%6.4f"
                 label = f"{measure.label:<22}".replace("%", "%%")
                 totals.append(f"{label}\tall\t{form}\n" % measure.summarise(values[counting]))
@@ -192,4 +204,7 @@ def trec_eval(
     rows = zip(queries.gather(listing), zip(*(values for _, values in columns), strict=True), strict=False)
     text = "".join([(template % row).replace("\0", query) for query, row in rows] + totals * summary)
     repeats = [f"{loaded.name}: dropped {counted(joined.repeats, 'duplicate result')}."] * bool(joined.repeats)
-    return Printed(text, repeats)
+    fractions = bool((inputs.judgments.grades % 1).any())
+    return Printed(
+        text, repeats + ["Fractional grades are kept, where trec_eval cuts them to whole numbers."] * fractions
+    )

@@ -139,14 +139,16 @@ def _unsupported(*names: str) -> shared.Decorator:
 @option(
     "-N", "--Number_docs_in_coll", "collection_size", type=int, default=0, help="The collection's size, for utility."
 )
-@option("--as", "version", type=click.Choice([9, 10]), default=10, help="Follow trec_eval 9.0.8 or 10.")
+@option("--as", "follow", type=click.Choice([9, 10]), default=10, help="Follow trec_eval 9.0.8 or 10.")
 @option("--encoding", metavar="NAME", help="The encoding of text that is not UTF-8.")
+@click.option("-D", "--Debug_level", hidden=True, expose_value=False)
+@click.version_option(None, "-v", "--version", package_name="searchjudge")
 @_unsupported("-R", "--Rel_info_format")
 @_unsupported("-T", "--Results_format")
 @_unsupported("-Z", "--Zscore")
-def trec_eval(no_summary: bool, **options: Any) -> None:
+def trec_eval(no_summary: bool, follow: int, **options: Any) -> None:
     """trec_eval's own flags and output."""
-    printed = sj.trec_eval(summary=not no_summary, **options)
+    printed = sj.trec_eval(summary=not no_summary, version=follow, **options)
     sys.stdout.write(printed.text)
     for note in printed.notes:
         tell(f"Note: {note}")

@@ -70,6 +70,16 @@ def encode(ids: pl.Series) -> tuple[pl.Series, Array]:
     return distinct, codes.repeat(np.diff(starts))
 
 
+def grouped(ids: pl.Series) -> tuple[pl.Series, Array, Array | None]:
+    """The distinct ids, where each one's rows start once they stand together, and the order that makes them, if any."""
+    heads, starts = stretches(ids)
+    distinct = heads.unique(maintain_order=True)
+    if len(distinct) == len(heads):
+        return distinct, starts, None
+    codes = look_up(heads, pl.Enum(distinct)).astype(np.min_scalar_type(len(distinct))).repeat(np.diff(starts))
+    return distinct, starts_of(np.bincount(codes)), codes.argsort(kind="stable")
+
+
 def look_up(ids: pl.Series, among: pl.Enum) -> Array:
     """Each id's place among the known ones, or -1."""
     return ids.cast(among, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, descending, encode, hash_ids, in_threads, pair_keys, spans, starts_of
+from searchjudge.data.arrays import Array, descending, grouped, hash_ids, in_threads, pair_keys, spans, starts_of
 from searchjudge.errors import InputError, quoted
 
 T = TypeVar("T")
@@ -44,8 +44,8 @@ class Block:
         starts = starts_of(np.bincount(query[keep], minlength=len(queries)))
         return cls(queries, starts, docs.gather(keep), scores[keep], hashes[keep], len(docs) - len(keep))
 
-    def top(self, depth: int | None) -> pl.DataFrame:
-        """The first results of each query in their final order: query, doc, rank and score."""
+    def top(self, depth: int | None, with_ties: bool = False) -> pl.DataFrame:
+        """The first results of each query in their final order, and if asked those that tie with the last."""
         lengths = np.diff(self.starts)
         shown = lengths if depth is None else np.minimum(lengths, depth)
         query = np.arange(len(lengths)).repeat(lengths)
@@ -55,7 +55,9 @@ class Block:
         frame = pl.DataFrame({"place": query, "doc": self.docs.gather(rows), "score": scores})
         if ((scores[1:] == scores[:-1]) & (query[1:] == query[:-1])).any():
             frame = frame.sort("place", "score", "doc", descending=[False, True, True])
-        kept = spans(starts_of(np.bincount(query, minlength=len(lengths)))[:-1], shown)
+        reached = np.bincount(query, minlength=len(lengths))
+        shown = reached if with_ties else shown
+        kept = spans(starts_of(reached)[:-1], shown)
         return frame[kept].select(
             self.queries.gather(query[kept]).alias("query"),
             "doc",
@@ -79,25 +81,27 @@ class Run:
         """The result of `work` on each block. It may run on several threads, and more than once for a query."""
         raise NotImplementedError
 
-    def top(self, depth: int | None = None) -> pl.DataFrame:
+    def top(self, depth: int | None = None, with_ties: bool = False) -> pl.DataFrame:
         """The first results of each query: query, doc, rank and score."""
-        return pl.concat(self.scan(lambda block: block.top(depth)))
+        return pl.concat(self.scan(lambda block: block.top(depth, with_ties)))
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}>"
 
 
 class TableRun(Run):
-    """A run held in memory as query, doc and score columns, in any row order."""
+    """A run held in memory, as rows that are grouped by query."""
 
-    def __init__(self, name: str, frame: pl.DataFrame, spelling: frozenset[str] = frozenset()) -> None:
-        super().__init__(name, spelling)
-        self._queries, query = encode(frame["query"])
-        self._starts = starts_of(np.bincount(query, minlength=len(self._queries)))
-        self._docs, self._scores = frame["doc"].rechunk(), frame["score"].to_numpy()
-        if (query[1:] < query[:-1]).any():
-            order = query.astype(np.min_scalar_type(len(self._queries))).argsort(kind="stable")
-            self._docs, self._scores = self._docs.gather(order), self._scores[order]
+    def __init__(self, name: str, queries: pl.Series, starts: Array, docs: pl.Series, scores: Array) -> None:
+        super().__init__(name)
+        self._queries, self._starts, self._docs, self._scores = queries, starts, docs.rechunk(), scores
+
+    @staticmethod
+    def parts_of(frame: pl.DataFrame) -> tuple[pl.Series, Array, pl.Series, Array]:
+        """The arguments for a run, from query, doc and score columns in any row order."""
+        queries, starts, order = grouped(frame["query"])
+        frame = frame.select("doc", "score") if order is None else frame.select("doc", "score")[order]
+        return queries, starts, frame["doc"], frame["score"].to_numpy()
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         def one(part: slice) -> T:
@@ -113,7 +117,7 @@ class MappingRun(Run):
 
     def __init__(self, name: str, queries: list[str], results: list[Mapping[Any, Any]]) -> None:
         super().__init__(name)
-        self.queries, self.results = queries, results
+        self.queries, self.results, self._source = queries, results, name
 
     def scores(self, results: list[Mapping[Any, Any]], count: int) -> Array:
         """The scores of some of this run's queries, end to end."""
@@ -130,7 +134,7 @@ class MappingRun(Run):
             if not _is_number(score)
         )
         raise InputError(
-            f"{self.name}: the score of {quoted(doc)} for query {quoted(query)} is {quoted(score)}. Give a number."
+            f"{self._source}: the score of {quoted(doc)} for query {quoted(query)} is {quoted(score)}. Give a number."
         )
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
@@ -177,8 +181,13 @@ def id_text(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     if isinstance(value, bytes):
-        return value.decode()
-    if value is None or isinstance(value, float | np.floating | Mapping | list | set | tuple):
+        return value.decode(errors="backslashreplace")
+    if not isinstance(value, str | int | np.integer) and type(value).__module__.partition(".")[0] not in (
+        "uuid",
+        "pathlib",
+        "bson",
+        "decimal",
+    ):
         raise InputError(f"{quoted(value)} cannot be an id. Give ids as text or whole numbers.")
     return str(value)
 

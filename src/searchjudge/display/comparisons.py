@@ -198,7 +198,7 @@ class Comparison(_Judgeable):
         return _flat(self.comparisons)
 
     def sentence(self, each: Verdict, digits: int) -> str:
-        limits = f"{1 - self.method.alpha:.0%} interval {span(each.interval, digits)}"
+        limits = f"{100 * (1 - self.method.alpha):g}% interval {span(each.interval, digits)}"
         figures = f"{'an estimated ' * self.estimated}{shown(each.difference, digits, True)} ({limits})"
         if each.verdict == words.NEEDS_JUDGING:
             return (
@@ -396,7 +396,12 @@ class Gate(_Judgeable):
             words.FAIL: f"FAIL: {candidate} is more than {self.margin:g} below {baseline} {where}.",
             words.NEEDS_JUDGING: f"NEEDS JUDGING: unjudged results could change the decision {where}. --todo FILE lists them.",
             words.INCONCLUSIVE: f"INCONCLUSIVE: with {counted(worst.queries, 'query')}, a drop of more than {self.margin:g} "
-            f"{where} can be neither shown nor ruled out. Judge more queries, or widen the margin.",
+            f"{where} can be neither shown nor ruled out. "
+            + (
+                f"That takes at least {FEWEST} queries."
+                if worst.queries < FEWEST
+                else "Judge more queries, or widen the margin."
+            ),
         }[self.status]
         rows = [
             [
@@ -411,7 +416,7 @@ class Gate(_Judgeable):
             for each in self.checks
         ]
         caption = (
-            f"One-sided {1 - self.alpha:.0%} limits from a paired t-test on {candidate} minus {baseline}. A check passes "
+            f"One-sided {100 * (1 - self.alpha):g}% limits from a paired t-test on {candidate} minus {baseline}. A check passes "
             f"if its lower limit is above -{self.margin:g}. Bounds are what judging could make of the difference."
         )
         table = View(

@@ -99,6 +99,7 @@ def page(
 
 def _limits(values: np.ndarray) -> np.ndarray:
     reach = t_quantile(values.shape[1] - 1, 0.975) * standard_error(values)
+    reach = reach if values.shape[1] > 1 else np.ones(len(values))  # one query says nothing of the others
     limits = values.mean(axis=1)[:, None] + np.outer(reach, [-1, 1])
     return np.clip(limits, 0, 1) if values.min() >= 0 and values.max() <= 1 else limits
 

@@ -144,7 +144,7 @@ class Scores(Result):
 
     def parts(self, digits: int) -> list[Part]:
         labels = [each.label for each in self.measures]
-        places = [0 if each.definition.summary == "sum" and self.weights is None else digits for each in self.measures]
+        places = [0 if each.definition.summary == "sum" else digits for each in self.measures]
 
         def cells(values: Any) -> list[str]:
             return list(map(shown, values, places))
@@ -153,7 +153,7 @@ class Scores(Result):
         best = {
             each.label: max(mean[each.label] for mean in means)
             for each in self.measures
-            if each.definition.shape != "fixed"
+            if each.definition.shape != "fixed" and not each.definition.lower_is_better
         }
         rows = []
         for each, mean in zip(self.scored, means, strict=True):

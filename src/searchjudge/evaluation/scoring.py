@@ -76,6 +76,10 @@ def judgment_notes(judgments: Judgments, measures: Sequence[Measure]) -> list[st
                 f"Nothing is relevant{grade} for {counted(int(empty.sum()), 'judged query')} "
                 f"({listed(judgments.queries.filter(empty))}). Such a query scores 0."
             )
+    for each in measures:
+        if each.label.startswith("Accuracy") or (each.label.startswith("SetF") and each.values["beta"] != 1):
+            meaning = "BEIR's, which is Success" if each.label[0] == "A" else "the textbook F-beta"
+            notes.append(f"{each.label} is {meaning}. ir_measures means something else by that name.")
     if (judgments.grades != judgments.grades.round()).any():
         notes.append("Some grades are fractions. Graded measures use them as they are; relevant means 1 or more.")
     return notes

@@ -90,8 +90,8 @@ class Sample:
         numbers = [(row[0], _number(row[at]) or 0) for row in self.rows]
         return {after[1] - before[1] for before, after in pairwise(numbers) if before[0] == after[0]}
 
-    def _counts_up(self, at: int) -> bool:
-        return self._steps(at) == {1} and max(_number(cell) or 0 for cell in self._column(at)) > 4
+    def _counts_up(self, at: int, past: int = 4) -> bool:
+        return self._steps(at) == {1} and max(_number(cell) or 0 for cell in self._column(at)) > past
 
     def kind(self) -> Kind:
         """What the file looks like, where the user has not said."""
@@ -99,7 +99,7 @@ class Sample:
             graded = "grade" in columns.roles_of(self.header, self.reading) or self._given("judgments")
             return "judgments" if graded else "run"
         if self.width == 3:
-            return "run" if self._counts_up(2) or len(set(self._column(2))) > 20 else "judgments"
+            return "run" if self._counts_up(2, 2) or len(set(self._column(2))) > 20 else "judgments"
         if self.width == 4:
             return "run" if not self._constant(1) and self._steps(2) == {1} else "judgments"
         return "run" if self._numeric(4) else "judgments"
@@ -119,6 +119,8 @@ class Sample:
         elif self.header and len(self.header) == self.width:
             roles = self._named(kind)
         else:
+            if columns.names_queries(self.first[1].replace(self.separator, "\t").split("\t")[0]):
+                self._refuse("This header names no column of documents. Give one row for each result, or")
             roles = self._run() if kind == "run" else self._judgments()
         width = min(self.width, max(roles.values()) + 1) if "tag" in roles and self.width > 7 else self.width
         tag = self.rows[0][roles["tag"]] if "tag" in roles else None
@@ -126,6 +128,8 @@ class Sample:
 
     def _named(self, kind: Kind) -> dict[str, int]:
         roles = columns.roles_of(self.header, self.reading, f"{self.source.name}, line {self.skip}")
+        if self.header[roles.get("run", 0)].lower() == "tag":
+            roles["tag"] = roles.pop("run")
         if kind == "judgments" and not {"grade", "rank"} & set(roles) and "score" in roles:
             roles["grade"] = roles.pop("score")
         if not {"query", "doc"} <= set(roles) or not ({"grade"} if kind == "judgments" else {"rank", "score"}) & set(
@@ -135,7 +139,11 @@ class Sample:
         return roles
 
     def _judgments(self) -> dict[str, int]:
-        if self._numeric(4) or (self.width > 2 and self._counts_up(min(self.width, 4) - 1)) or self._ranked_four():
+        if (
+            self._numeric(4)
+            or (self.width > 2 and self._counts_up(min(self.width, 4) - 1, 4 if self.width == 3 else 10))
+            or self._ranked_four()
+        ):
             self._refuse(f"This looks like a run, not judgments, so {SWAPPED} Otherwise")
         if self.width == 2:
             return {"query": 0, "doc": 1}
@@ -156,13 +164,22 @@ class Sample:
         if self.width == 3 and self._numeric(2):
             return {"query": 0, "doc": 1, self._third(): 2}
         if self.width == 4 and not self._constant(1) and self._numeric(2) and self._numeric(3):
-            return {"query": 0, "doc": 1, "rank": 2, "score": 3}
+            return self._with_whole_ranks({"query": 0, "doc": 1, "rank": 2, "score": 3})
         if self.width == 4 and self._numeric(3):
             self._refuse(f"This looks like judgments, not a run, so {SWAPPED} Otherwise")
         if self.width < 5 or not (self._numeric(4) or self._constant(1)):
             self._refuse("Expected a header, or the fields: query, Q0, document, rank, score, tag. Otherwise")
         roles = {"query": 0, "doc": 2, "score": 4} | ({"tag": 5} if self.width > 5 else {})
-        return roles | ({"rank": 3} if self._numeric(3) or set(self._column(3)) - {"-", "_", "NA"} else {})
+        unranked = not self._numeric(3) and self._numeric(4) and self.width < 7
+        return roles if unranked else self._with_whole_ranks(roles | {"rank": 3})
+
+    def _with_whole_ranks(self, roles: dict[str, int]) -> dict[str, int]:
+        fractions = (not (_number(cell) or 0.0).is_integer() for cell in self._column(roles["rank"]))
+        if 2 * sum(fractions) > len(self.rows) and not self.reading.scores_decide:
+            self._refuse(
+                f"Field {roles['rank'] + 1} should be the rank, but looks like a score. Put the rank first, or"
+            )
+        return roles
 
     def _third(self) -> str:
         """Whether the third of three fields is a rank or a score."""
@@ -172,9 +189,9 @@ class Sample:
         if not all(number.is_integer() and number >= 0 for number in numbers):
             return "score"
         steps = self._steps(2)
-        if steps and max(steps) < 0:
+        if steps and (max(steps) < 0 or (min(numbers) > 1 and steps != {1})):
             raise InputError(
-                f"{self.source.name}: the third column falls in whole steps, so it could hold scores or ranks. "
+                f"{self.source.name}: the third column could hold scores or ranks. "
                 "Pass --order score if the highest is best, or --order rank if the lowest is."
             )
         return "rank"

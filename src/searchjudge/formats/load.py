@@ -1,7 +1,6 @@
 """From whatever the user gave, a path or an object, to a table, a mapping or a run."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,11 @@ from searchjudge.formats import columns, jsons, objects, sheets, spelling
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Kind, Reading
+from searchjudge.formats.record_runs import RecordRun
+from searchjudge.formats.records import Records
+from searchjudge.formats.table_judgments import judgments_in
+from searchjudge.formats.table_runs import runs_in
 from searchjudge.formats.tables import Table
-from searchjudge.formats.trec import RecordRun, Records
 
 Content = Table | Mapping[Any, Any] | Run
 
@@ -25,6 +27,10 @@ def is_file(given: Any) -> bool:
 
 def key_of(given: Any) -> str | int:
     return str(given) if is_path(given) else id(given)
+
+
+def tables_read(reading: Reading) -> list[Table]:
+    return [each[1] for each in reading.opened.values() if isinstance(each, tuple)]
 
 
 def source_of(given: Any, reading: Reading) -> Source:
@@ -41,7 +47,7 @@ def content(given: Any, kind: Kind, reading: Reading, name: str) -> tuple[str, C
         return reading.opened[key][:2]
     if is_file(given):
         source = source_of(given, reading)
-        name, found = source.name, structured(source, reading)
+        name, found = source.name, _structured(source, reading)
         if found is None:
             return name, _records(source, kind, reading)
     else:
@@ -55,14 +61,23 @@ def content(given: Any, kind: Kind, reading: Reading, name: str) -> tuple[str, C
     return name, found
 
 
-def structured(source: Source, reading: Reading) -> Any:
+def is_records(source: Source, reading: Reading) -> bool:
+    """Whether a file is plain records, with no header that a sheet would have."""
+    return not (
+        source.binary
+        or jsons.looks_like_json(source)
+        or sheets.find_header(source, lambda cells: columns.is_header(cells, reading))
+    )
+
+
+def _structured(source: Source, reading: Reading) -> Any:
     """What a file holds, unless it is plain records with no header."""
 
     def is_header(cells: Any) -> bool:
         return columns.is_header(cells, reading)
 
     if source.binary == "workbook":
-        return sheets.table_of(source.name, sheets.workbook(source, reading, is_header), reading)
+        return sheets.table_of(source.name, workbook(source, reading, is_header), reading)
     if source.binary == "parquet":
         return parquet(source)
     if source.binary:
@@ -79,6 +94,12 @@ def structured(source: Source, reading: Reading) -> Any:
     if header := sheets.find_header(source, is_header):
         return sheets.table_of(source.name, [sheets.delimited(source, *header)], reading)
     return None
+
+
+def workbook(source: Source, reading: Reading, is_header: sheets.IsHeader) -> list[sheets.Grid]:
+    from searchjudge.formats.workbooks import grids
+
+    return grids(source, reading, is_header)
 
 
 def parquet(source: Source) -> pl.DataFrame:
@@ -132,13 +153,15 @@ def judgment_table(given: Any, reading: Reading, name: str) -> Table:
     """A table whose frame holds rows as `data.merging` takes them."""
     name, found = content(given, "judgments", reading, name)
     if isinstance(found, Table):
-        return replace(found, frame=found.judgment_rows(reading))
+        return judgments_in(found, reading)
     assert not isinstance(found, Run)
-    return Table(name, objects.mapping_rows(found, name, reading))
+    return Table(name, objects.mapping_rows(found, name, reading), unnamed_numbers=is_file(given))
 
 
 def runs(given: Any, reading: Reading, name: str) -> list[Run]:
     name, found = content(given, "run", reading, name)
     if isinstance(found, Table):
-        return found.runs(reading)
-    return [found if isinstance(found, Run) else objects.mapping_run(found, stem(name) if is_file(given) else name)]
+        return runs_in(found, reading)
+    run = found if isinstance(found, Run) else objects.mapping_run(found, name)
+    run.name = stem(name) if is_file(given) else name
+    return [run]

@@ -21,7 +21,9 @@ _LOOKED_UP = {str, int, np.int64, np.int32, np.uint64, np.uint32, np.str_}  # ke
 
 
 def is_frame(data: Any) -> bool:
-    return isinstance(data, pl.DataFrame | pl.LazyFrame) or hasattr(data, "iloc") or hasattr(data, "schema")
+    return isinstance(data, pl.DataFrame | pl.LazyFrame) or (
+        hasattr(data, "columns") and (hasattr(data, "iloc") or hasattr(data, "schema"))
+    )
 
 
 def frame_of(data: Any) -> pl.DataFrame:
@@ -31,7 +33,8 @@ def frame_of(data: Any) -> pl.DataFrame:
     if not hasattr(data, "iloc"):
         return pl.DataFrame(data)
     data = data.reset_index() if any(name is not None and name not in data for name in data.index.names) else data
-    return pl.DataFrame([_from_pandas(str(name), column) for name, column in data.items()])
+    names = [str(name) + " " * list(data.columns[:at]).count(name) for at, name in enumerate(data.columns)]
+    return pl.DataFrame([_from_pandas(name, data.iloc[:, at]) for at, name in enumerate(names)])
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
@@ -55,15 +58,19 @@ def series(name: str, cells: list[Any]) -> pl.Series:
 
 
 def _cell_text(cell: Any) -> str:
-    return str(cell) if isinstance(cell, float | np.floating) and not cell.is_integer() else id_text(cell)
+    return (
+        id_text(cell)
+        if isinstance(cell, bytes) or (isinstance(cell, float | np.floating) and cell.is_integer())
+        else str(cell)
+    )
 
 
 def _lists(name: str, cells: list[Any]) -> pl.Series:
     """A column of lists of ids, or of (id, number), where the number is called `keyed` if they came as {id: number}."""
     try:
         items = [[] if cell is None else _items(cell) for cell in cells]
-    except InputError:
-        return pl.Series(name, [None] * len(cells), pl.List(pl.String))  # not a column of ids
+    except InputError:  # no column of ids, which matters only if it is asked for some
+        return pl.Series(name, [[{"other fields": True}]] * len(cells))
     flat = list(chain.from_iterable(items))
     owner = np.arange(len(cells)).repeat(list(map(len, items)))
     if flat and isinstance(flat[0], tuple):
@@ -86,15 +93,26 @@ def _items(cell: Any) -> list[Any]:
         return [cell]
     items = cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
     if isinstance(cell, np.ndarray) and cell.dtype.kind in "if":
+        if cell.ndim > 1:
+            raise InputError("One query's results are a matrix. Give one row of it.")
         return [item for item in items if item != -1]
     if items and isinstance(items[0], Mapping):
+        items = [
+            {**(item.get("metadata") or {}), **{key: each for key, each in item.items() if each is not None}}
+            for item in items
+            if isinstance(item, Mapping)
+        ]
         keys = list(items[0])
         roles = columns.roles_of(keys, Reading())
-        if "doc" not in roles:
+        if "doc" not in roles or columns.plain(keys[roles["doc"]]) == "title":
             raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.")
         number = roles.get("grade", roles.get("score"))
         return [(item.get(keys[roles["doc"]]), None if number is None else item.get(keys[number])) for item in items]
-    if items and isinstance(items[0], tuple | list) and all(len(item) == 2 for item in items):
+    if (
+        items
+        and isinstance(items[0], tuple | list)
+        and all(isinstance(item, tuple | list) and len(item) == 2 for item in items)
+    ):
         return list(map(tuple, items))
     return items
 
@@ -128,7 +146,16 @@ def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Kind) -> Mapp
     if kind == "run" and isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iu":
         query, place = (data.astype(np.int64) != -1).nonzero()
         frame = pl.DataFrame({"query": query, "doc": data[query, place], "score": -place.astype(float)})
-        return _unscored(TableRun(name, frame.cast({"query": pl.String, "doc": pl.String})))
+        return _unscored(TableRun(name, *TableRun.parts_of(frame.cast({"query": pl.String, "doc": pl.String}))))
+    if not isinstance(data, np.ndarray) and all(isinstance(row, tuple) and len(row) == 3 for row in data):
+        if all(type(row[0]) is type(row[1]) is type(row[2]) for row in data):
+            raise InputError(
+                f"{name}: these could be rows of query, document and number, or lists of three ids. Give a dict."
+            )
+        nested: dict[Any, Repeats] = {}
+        for query, *pair in data:
+            vars(nested.setdefault(query, Repeats())).setdefault("pairs", []).append(tuple(pair))
+        return nested
     if kind == "run" and not all(isinstance(row, Iterable) and not isinstance(row, str) for row in data):
         raise InputError(f"{name} is a single list. Use searchjudge.score for one search, or give {{query: list}}.")
     return dict(enumerate(data))
@@ -223,8 +250,8 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
         by_value = frame["query"].is_in(pl.Series(_query_ids(data, name)).filter(keyed).implode())
         given = frame.select(pl.when(by_value).then("value").otherwise(pl.lit(0).cast(frame["value"].dtype)))
         score = values.numbers(given.to_series(), "score", _where(frame, name)).zip_with(by_value, score)
-        return TableRun(name, frame.select("query", "doc", score=score))
-    return _unscored(TableRun(name, frame.select("query", "doc", score=score)))
+        return TableRun(name, *TableRun.parts_of(frame.with_columns(score=score)))
+    return _unscored(TableRun(name, *TableRun.parts_of(frame.with_columns(score=score))))
 
 
 def _unscored(run: Run) -> Run:

@@ -1,18 +1,17 @@
-"""Sheets as people save them, in CSV, TSV or a workbook: finding the header, and tidying what was typed."""
+"""Sheets as people save them, and CSV and TSV among them: finding the header, and tidying what was typed."""
 
 import csv
 import io
 import re
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array
 from searchjudge.data.merging import place
-from searchjudge.errors import EmptyInput, InputError, listed, quoted
+from searchjudge.errors import InputError, listed, quoted
 from searchjudge.formats import values
 from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
 from searchjudge.formats.options import Reading
@@ -21,8 +20,6 @@ from searchjudge.formats.tables import LISTS, Table, located
 IsHeader = Callable[[Sequence[str]], bool]
 
 HEADER_WITHIN = 100
-LARGEST_WORKBOOK = 2 << 30
-MOST_CELLS = 100_000_000
 FORMULA = r"'*[=+\-@\t\r]"  # text that a spreadsheet would run, and such text behind apostrophes
 
 
@@ -35,6 +32,7 @@ class Grid:
     where: str
     title: str = ""
     separator: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
 def find_header(source: Source, is_header: IsHeader, within: int = HEADER_WITHIN) -> tuple[int, str, list[str]] | None:
@@ -90,7 +88,7 @@ def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[
             lines = np.append(0, ends + 1)[: len(frame)]
     else:
         frame, lines = _loosely_quoted(source, data, skip, separator, width)
-    frame = _trimmed(located(frame, f"{source.name}, line", lines + skip + 1))
+    frame = trimmed(located(frame, f"{source.name}, line", lines + skip + 1))
     spare = frame.select(pl.coalesce(str(width - 2), str(width - 1))).to_series()
     problem = f"found {{}} past the last column. Put quotes around a value that holds {separator!r}, or add a header."
     values.refuse(spare.is_not_null(), spare, lambda row: place(frame.row(row, named=True)), problem)
@@ -125,98 +123,56 @@ def _loosely_quoted(source: Source, data: bytes, skip: int, separator: str, widt
     return pl.DataFrame(rows, {str(at): pl.String for at in range(width)}, orient="row"), np.array(lines[:-1])
 
 
-def _trimmed(frame: pl.DataFrame) -> pl.DataFrame:
+def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
     """Without spaces around cells, and without empty rows."""
     cells = pl.exclude("source", "line")
     stripped = frame.with_columns(cells.str.strip_chars())
     return stripped.with_columns(pl.when(cells != "").then(cells)).filter(pl.any_horizontal(cells.is_not_null()))
 
 
-def workbook(source: Source, reading: Reading, is_header: IsHeader) -> list[Grid]:
-    """Each sheet that has a header."""
-    import fastexcel
-
-    data = source.read()
-    grids, first_row = [], None
-    try:
-        _check_size(source.name, data)
-        book = fastexcel.read_excel(data)
-        if reading.sheet is not None and reading.sheet not in book.sheet_names:
-            raise InputError(
-                f"{source.name} has no sheet {quoted(reading.sheet)}. It has {listed(book.sheet_names, 9)}."
-            )
-        for title in [reading.sheet] if reading.sheet else book.sheet_names:
-            sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string", schema_sample_rows=None)
-            if not sheet.width or (sheet.visible != "visible" and not reading.sheet):
-                continue
-            where = f"{source.name}, " + (f"sheet {quoted(title)}, " if len(book.sheet_names) > 1 else "") + "row"
-            frame = _trimmed(located(sheet.to_polars(), where))
-            for at, (*cells, _, line) in enumerate(frame.head(HEADER_WITHIN).iter_rows()):
-                headers = [cell or "" for cell in cells]
-                first_row = first_row or (f"{where} {line}", headers)
-                if is_header(headers):
-                    grids.append(Grid(headers, frame[at + 1 :], f"{where} {line}", title))
-                    break
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(
-            f"{source.name} is not a workbook that can be read ({reason}). Save it again as xlsx."
-        ) from None
-    if not grids and first_row is None:
-        raise EmptyInput(f"{source.name} is empty: no sheet holds any cells.")
-    if not grids and first_row:
-        raise InputError(
-            f"{first_row[0]}: found {listed(first_row[1], 8)}, but no header that names the columns. "
-            "Add one, or say what yours mean, as in --columns query=Topic,doc=Page."
-        )
-    return grids
-
-
-def _check_size(name: str, data: bytes) -> None:
-    """A workbook is read as a full rectangle of cells, so a small file can ask for any amount of memory."""
-    if not data.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > LARGEST_WORKBOOK:
-            raise InputError(f"{name} expands past the limit of {LARGEST_WORKBOOK >> 30} GiB. Save the data as CSV.")
-        for part in archive.namelist():
-            with archive.open(part) as xml:
-                if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', xml.read(4096)):
-                    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
-                    if width * int(corner[2]) > MOST_CELLS:
-                        raise InputError(
-                            f"{name}: a sheet reaches {corner[1].decode()}{corner[2].decode()}, past the limit of "
-                            f"{MOST_CELLS:,} cells. Delete the stray cells, or save the data as CSV."
-                        )
-
-
 def table_of(name: str, grids: list[Grid], reading: Reading) -> Table:
-    """One table from a file's sheets. Where there are several and none has an engine column, each is an engine."""
+    """One table from a file's sheets. Of several, each stands for a query or an engine, whichever has no column."""
     tables = [_table(name, grid, reading) for grid in grids]
     if len(tables) == 1:
-        return tables[0]
-    named = [
-        table.frame
-        if table.has("run") or not table.has("rank", "score")
-        else table.frame.with_columns(run=pl.lit(grid.title))
+        return replace(tables[0], notes=grids[0].notes)
+    titles = listed((grid.title for grid in grids), 9)
+    if len({tuple(table.has(role) for role in ("run", "rank", "grade")) + (table.has_query,) for table in tables}) > 1:
+        raise InputError(
+            f"{name}: the sheets {titles} do not have the same columns. Pick one with --sheet, or save each as a file."
+        )
+    first = tables[0]
+    role = (
+        "query"
+        if not first.has_query
+        else "run"
+        if not first.has("run") and (first.has("rank", "score") or "links" in first.spelling)
+        else None
+    )
+    frames = [
+        table.frame.with_columns(**{role: pl.lit(grid.title)} if role else {})
         for table, grid in zip(tables, grids, strict=True)
     ]
-    frame = pl.concat(named, how="diagonal")
-    note = f"{name}: read the sheets {listed((grid.title for grid in grids), 9)}. --sheet picks one."
-    return replace(tables[0], frame=frame, notes=[note])
+    meaning = {"query": ", each as a query", "run": ", each as an engine", None: ""}[role]
+    notes = [f"{name}: read the sheets {titles}{meaning}. --sheet picks one.", *grids[0].notes]
+    return replace(first, frame=pl.concat(frames, how="diagonal"), notes=notes)
 
 
 def _table(name: str, grid: Grid, reading: Reading) -> Table:
     frame, headers = grid.frame, grid.headers
     named = [at for at, header in enumerate(headers) if header]
     first = pl.col(str(named[0]))
-    if frame.select(first.str.contains(f"(?i)^({pl.escape_regex(headers[named[0]])}$|#|:?---)").any()).item():
+    if frame.select(first.str.contains(f"(?i)^({pl.escape_regex(headers[named[0]])}$|#|```|:?---)").any()).item():
         repeated = pl.all_horizontal(pl.col(str(at)).str.to_lowercase() == headers[at].lower() for at in named)
         alone = pl.all_horizontal(True, *(pl.col(str(at)).is_null() for at in named[1:]))
         ruled = pl.all_horizontal(pl.col(str(at)).str.contains("^:?-{3,}:?$") for at in named)
-        frame = frame.filter(~(repeated | ruled | (first.str.starts_with("#") & alone)).fill_null(False))
+        frame = frame.filter(~(repeated | ruled | (first.str.contains("^(#|```)") & alone)).fill_null(False))
     table = Table.of(name, frame, headers, reading, grid.where)
     table.decimal_comma, table.spelling = grid.separator == ";", table.spelling | {"typed"}
+    if table.has("doc"):
+        total = table.frame["doc"].str.contains("^(?i)(total|sum|mean|average):?$") & table.frame["query"].is_null()
+        values.refuse(
+            total, table.frame["doc"], table.where, "found {} among the results. Remove the rows that sum them up."
+        )
     for role in ("run", "query", "query_text"):
         if table.has(role) and not table.has(*LISTS) and table.frame[role].has_nulls():
             table.frame = table.frame.with_columns(_filled_down(table, role))

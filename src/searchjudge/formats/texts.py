@@ -140,7 +140,7 @@ def _file(source: Source, reading: Reading, fields: Fields, key: str, text: str)
         return found[0] or sum(found) > 1 or (any(found) and len(cells) > 2)
 
     if source.binary == "workbook":
-        for grid in sheets.workbook(source, reading, is_header):
+        for grid in load.workbook(source, reading, is_header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     elif source.binary:
         yield from _frames(load.parquet(source), reading, fields)

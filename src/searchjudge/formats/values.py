@@ -29,7 +29,7 @@ def ids(cells: pl.Series, where: Where) -> pl.Series:
         inexact = (cells != cells.floor()) | (cells.abs() > exact)
         refuse(inexact, cells, where, "the id {} is stored as a float and may have lost digits. Store ids as text.")
         cells = cells.cast(pl.Int64)
-    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
         raise InputError(f"{where(0)}: a column of ids holds {cells.dtype}. Give ids as text or whole numbers.")
     return cells.cast(pl.String)
 
@@ -55,7 +55,12 @@ def numbers(cells: pl.Series, what: str, where: Where, decimal_comma: bool = Fal
     if what == "rank" and cells.dtype == pl.String and cells.cast(pl.Int64, strict=False).has_nulls():
         cells = cells.str.replace(r"^#?([0-9]+)(?i:\.|st|nd|rd|th)?$", "$1")
     parsed = _parsed(cells, where, decimal_comma)
-    refuse(parsed.is_null() | parsed.is_nan(), cells, where, f"the {what} is {{}}, not a number. Correct the row.")
+    refuse(
+        parsed.is_null() | (~parsed.is_finite() if what == "rank" else parsed.is_nan()),
+        cells,
+        where,
+        f"the {what} is {{}}, not a number. Correct the row.",
+    )
     return parsed
 
 

@@ -30,9 +30,16 @@ def format_of(path: str | os.PathLike[str], given: str | None = None) -> str:
 
 
 def write(
-    frame: pl.DataFrame, path: str | os.PathLike[str], form: str | None = None, scale: Sequence[float] = ()
+    frame: pl.DataFrame,
+    path: str | os.PathLike[str],
+    form: str | None = None,
+    scale: Sequence[float] = (),
+    links: bool = False,
 ) -> list[str]:
-    """Write rows of a run, or of judgments if they have a grade and no rank. Returns notes on what was left out."""
+    """Write rows of a run, or of judgments if they have a grade and no rank. Returns notes on what was left out.
+
+    With `links`, the documents' column is called url, so that it is again read as addresses.
+    """
     form = form or format_of(path)
     frame = frame.drop("source", "line", strict=False)
     frame = frame.with_columns(_whole(frame[name]) for name in ("grade", "rank") if name in frame.columns)
@@ -44,6 +51,7 @@ def write(
                 return _bare(frame, file, form, str(path))
             notes, frame = _without_empty_queries(frame, str(path))
             frame = frame.rename({name: _HEADERS.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
+            frame = frame.drop("url", strict=False).rename({"doc_id": "url"}) if links else frame
             if form in ("parquet", "jsonl", "records"):  # the last is JSON too: a list of rows
                 frame, buffer = frame if form == "parquet" else _finite(frame, str(path)), io.BytesIO()
                 {"parquet": frame.write_parquet, "jsonl": frame.write_ndjson, "records": frame.write_json}[form](buffer)  # type: ignore[operator]
@@ -92,7 +100,7 @@ def csv_text(frame: pl.DataFrame, separator: str = ",") -> str:
 
 
 def _for_sheets(frame: pl.DataFrame, path: str) -> pl.DataFrame:
-    for name in ("query_id", "doc_id"):
+    for name in ("query_id", "doc_id" if "doc_id" in frame.columns else "url"):
         changed = frame[name].filter((composed(frame[name].str.strip_chars()) != frame[name]) | (frame[name] == ""))
         if len(changed):
             raise InputError(

@@ -19,7 +19,7 @@ def judged_share(ranked: Ranked, k: Cutoff | None = None) -> PerQuery:
     return ratio(ranked.judged().count(k), ranked.retrieved if k is None else np.minimum(ranked.retrieved, k))
 
 
-@measure("Unjudged", aliases=["unj"], shape="fixed", tie_aware=True)
+@measure("Unjudged", aliases=["unj", "Hole"], lower_is_better=True, shape="fixed", tie_aware=True)
 def unjudged_share(ranked: Ranked, k: Cutoff | None = None) -> PerQuery:
     """The share of the first k places that hold an unjudged result.
 
@@ -31,7 +31,7 @@ def unjudged_share(ranked: Ranked, k: Cutoff | None = None) -> PerQuery:
     return ratio(shown - ranked.judged().count(k), shown if k is None else k)
 
 
-@measure("NumNonRelRet", aliases=["num_nonrel_judged_ret"], summary="sum", tie_aware=True)
+@measure("NumNonRelRet", aliases=["num_nonrel_judged_ret"], summary="sum", lower_is_better=True, tie_aware=True)
 def irrelevant_retrieved_count(ranked: Ranked, k: Cutoff | None = None, rel: Positive = 1) -> PerQuery:
     """The number of results that were judged not relevant, added up over the queries.
 

@@ -55,13 +55,22 @@ def parse(label: str) -> Measure:
     if plain(name) not in SPELLINGS:
         known = [each for definition in DEFINITIONS.values() for each in (definition.name, *definition.aliases)]
         hint = f" Did you mean {bare[1]}@{bare[2]}?" if (bare := _run_together(name)) else suggestion(name, known)
+        hint = " Rank-biased overlap is between two runs: see `searchjudge overlap`." if plain(name) == "rbo" else hint
         raise InputError(f"There is no measure {quoted(label)}.{hint} `searchjudge explain` lists them all.")
     definition, preset = SPELLINGS[plain(name)]
-    given = dict(preset) | (dotted_parameters(definition, suffix) if suffix else {})
+    given = dict(preset)
+    if suffix:
+        given |= (
+            {"k": _value(suffix)}
+            if definition.name == "F" and plain(name) != "setf"
+            else dotted_parameters(definition, suffix)
+        )
     for inside in filter(None, (match["before"], match["after"])):
         given |= _keywords(label, inside)
     if match["at"]:
         given[definition.at] = _value(match["at"])
+    if definition.name == "P" and given.pop("relative", False):  # ir_measures' SetP(relative=True)
+        definition = DEFINITIONS["RelP"]
     if match["rel"]:
         given["rel"] = int(match["rel"])
     if plain(name) in _NEEDS_CUTOFF and "k" not in given:
@@ -83,7 +92,7 @@ def dotted_parameters(definition: Definition, text: str) -> dict[str, Any]:
         return {key: value for key, value in pairs.items() if key not in gains} | ({"gains": gains} if gains else {})
     if definition.name == "RBP":  # ranx writes a persistence of 0.95 as rbp.95
         return {"p": _value(text if "." in text else f"0.{text}")}
-    if definition.name == "F" and not isinstance(values[0], str) and values[0] > 0:  # set_F takes beta squared
+    if definition.name == "F" and not isinstance(values[0], str) and values[0] >= 0:  # set_F takes beta squared
         return {"beta": values[0] ** 0.5}
     if definition.name == "Utility" and len(values) == 4:
         return dict(zip(("hit", "noise", "miss", "rest"), values, strict=True))

@@ -38,7 +38,7 @@ def rank_biased_precision(
     return (1 - p) * ranked.sum(gain * ranked.weights(lambda rank: p ** (rank - 1.0), k))
 
 
-@measure("RBPResidual", aliases=["rbp_resid"], shape="fixed", tie_aware=True)
+@measure("RBPResidual", aliases=["rbp_resid"], lower_is_better=True, shape="fixed", tie_aware=True)
 def rank_biased_residual(ranked: Ranked, k: Cutoff | None = None, p: Persistence = 0.8, tail: bool = True) -> PerQuery:
     """How much RBP could still rise if every unjudged result, and all past the end, had the top grade.
 
@@ -61,7 +61,7 @@ def expected_reciprocal_rank(ranked: Ranked, max_rel: Positive = 4, rel: Positiv
     lower, set it, or the values stay small.
     """
     useful = ranked.where(ranked.grade > 0)
-    stop = np.minimum(gain_of(np.minimum(useful.grade, max_rel), "exp-log2", rel=rel) / 2.0**max_rel, 1 - 1e-16)
+    stop = np.minimum(np.exp2(np.minimum(gain_of(useful.grade, rel=rel), max_rel) - max_rel) - 2.0**-max_rel, 1 - 1e-16)
     go_on = np.log1p(-stop)
     return useful.sum(stop / useful.rank * np.exp(useful.running(go_on) - go_on))
 

@@ -1,6 +1,7 @@
 """Declaring a measure, and a measure with its parameters filled in."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -36,6 +37,7 @@ _NUMBER = Must("a number", _number(lambda value: True))
 _SWITCH = Must("True or False", lambda value: value in (True, False))
 Cutoff = Annotated[int, _CUTOFF]
 Positive = Annotated[float, _POSITIVE]
+Weight = Annotated[float, Must("a number of 0 or more", _number(lambda value: value >= 0))]
 Share = Annotated[float, Must("a number from 0 to 1", _number(lambda value: 0 <= value <= 1))]
 Persistence = Annotated[float, Must("a number between 0 and 1", _number(lambda value: 0 < value < 1))]
 Gains = Annotated[
@@ -60,6 +62,7 @@ class Definition:
     shape: Shape | None
     tie_aware: bool
     subtopics: bool
+    lower_is_better: bool
     parts: tuple[str, ...]
 
     @cached_property
@@ -123,6 +126,7 @@ def measure(
     shape: Shape | None = None,
     tie_aware: bool = False,
     subtopics: bool = False,
+    lower_is_better: bool = False,
     parts: Iterable[str] = (),
 ) -> Callable[[Function], Function]:
     """Declare a function as a measure. Its signature gives the parameters, and its docstring the explanation.
@@ -142,7 +146,9 @@ def measure(
 
     def declare(function: Function) -> Function:
         names = dict(aliases) if isinstance(aliases, Mapping) else {alias: {} for alias in aliases}
-        definition = Definition(name, function, names, at, summary, shape, tie_aware, subtopics, tuple(parts))
+        definition = Definition(
+            name, function, names, at, summary, shape, tie_aware, subtopics, lower_is_better, tuple(parts)
+        )
         for spelling in (name, *names):
             taken = SPELLINGS.get(plain(spelling))
             if taken and taken[0].function.__module__.startswith("searchjudge."):
@@ -200,12 +206,17 @@ class Measure:
         result = np.asarray(result, float)
         if result.shape != ranked.retrieved.shape:
             raise InputError(f"The measure {self.label} must return one value for each query, as hits.sum(...) does.")
+        if not math.isfinite(result.sum()):
+            raise InputError(
+                f"The measure {self.label} is not finite for every query. searchjudge.ratio divides safely by 0."
+            )
         return result
 
     def summarise(self, values: Array, weights: Array | None = None) -> float:
         """One figure for many queries. Sums run in query order, as trec_eval's do."""
         if self.definition.summary == "geometric":
             values = np.log(np.maximum(values, 1e-5))
+        weights = None if self.definition.summary == "sum" else weights
         total = float((values if weights is None else values * weights).cumsum()[-1])
         if self.definition.summary == "sum":
             return total

@@ -3,8 +3,8 @@
 import numpy as np
 
 from searchjudge.data.arrays import ratio
-from searchjudge.measures.registry import Cutoff, PerQuery, Positive, measure
-from searchjudge.ranking.hits import Hits
+from searchjudge.measures.registry import Cutoff, PerQuery, Positive, Weight, measure
+from searchjudge.ranking.hits import Hits, Ranked
 
 
 @measure("P", aliases=["Precision", "SetP"], shape="additive", tie_aware=True, parts=["Hits"])
@@ -32,8 +32,14 @@ def recall(hits: Hits, k: Cutoff | None = None) -> PerQuery:
     return ratio(hits.count(k), hits.total)
 
 
-@measure("F", aliases=["F1", "SetF", "F-measure"], shape="additive", tie_aware=True, parts=["P", "R"])
-def f_measure(hits: Hits, k: Cutoff | None = None, beta: Positive = 1.0) -> PerQuery:
+@measure(
+    "F",
+    aliases={"F1": {}, "F2": {"beta": 2}, "F0.5": {"beta": 0.5}, "SetF": {}, "F-measure": {}},
+    shape="additive",
+    tie_aware=True,
+    parts=["P", "R"],
+)
+def f_measure(hits: Hits, k: Cutoff | None = None, beta: Weight = 1.0) -> PerQuery:
     """The harmonic mean of precision and recall, with recall beta times as important.
 
         F = (1 + beta^2) * P * R / (beta^2 * P + R)
@@ -125,15 +131,15 @@ def query_count(hits: Hits, k: Cutoff | None = None) -> PerQuery:
     return np.ones(len(hits.total))
 
 
-@measure("NumRet", summary="sum", shape="fixed", tie_aware=True)
-def retrieved_count(hits: Hits, k: Cutoff | None = None) -> PerQuery:
+@measure("NumRet", summary="sum", tie_aware=True)
+def retrieved_count(ranked: Ranked, k: Cutoff | None = None, rel: Positive | None = None) -> PerQuery:
     """The number of results, added up over the queries.
 
-        NumRet = retrieved
+        NumRet = retrieved, or with `rel` those of that grade or more
 
     Results for unjudged queries, and later copies of a document, are not counted.
     """
-    return hits.top(k).retrieved
+    return ranked.top(k).retrieved if rel is None else ranked.relevant(rel).count(k)
 
 
 @measure("NumRel", summary="sum", tie_aware=True)

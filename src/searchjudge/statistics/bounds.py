@@ -35,7 +35,7 @@ class Holes:
         judgments = self.judgments = rankings[0].judgments
         self._is_hole = np.zeros(len(judgments), bool)
         for ranked in rankings if measure.definition.shape != "fixed" else ():
-            self._is_hole[ranked.row[(ranked.grade < 0) & (ranked.rank <= self.depth)]] = True
+            self._is_hole[ranked.row[(ranked.grade < 0) & (_span(ranked)[0] <= self.depth)]] = True
         self.rows = self._is_hole.nonzero()[0]
         self.query = judgments.query[self.rows]
         self._top = max(judgments.top_grade, measure.values.get("rel") or 0)
@@ -47,9 +47,18 @@ class Holes:
         measure, filled = self.measure, ranked.regraded(self._filled)
         holes = filled.where(self._is_hole[filled.row])
         rank, weight = np.zeros(len(self.rows), np.int64), np.zeros(len(self.rows))
-        rank[self.rows.searchsorted(holes.row)] = holes.rank
+        rank[self.rows.searchsorted(holes.row)] = _span(holes)[0]
         if self._shape is None:
-            return _Reach(weight[:0], weight[:0], weight[:0], ratio(np.ones(len(rank)), np.log2(rank + 1)), rank)
+            seen = [
+                measure(each)
+                for each in (
+                    ranked,
+                    filled,
+                    ranked.regraded(self.judgments.regraded(np.where(self._is_hole, 0, self.judgments.grades))),
+                )
+            ]
+            least, most = np.minimum(np.min(seen, axis=0), 0), np.maximum(np.max(seen, axis=0), 1)
+            return _Reach(least, most, np.ones(len(most)), ratio(np.ones(len(rank)), np.log2(rank + 1)), rank)
 
         # One result at rank 1 has the same dividend under both judgments, so it shows how their divisors differ.
         queries, first = np.unique(self.query, return_index=True)
@@ -90,20 +99,34 @@ class Holes:
             limit = np.where(a.stretch > 1, 1, np.inf)
             low = np.where(low < -NOISE, np.maximum(low * a.stretch, -limit), np.maximum(low, 0))
             high = np.where(high > NOISE, np.minimum(high * a.stretch, limit), np.minimum(high, 0))
-        elif self._shape is not None:
-            low, high = b.least - a.most, b.most - a.least
         else:
-            high = np.full(count, max(1.0, np.abs(known).max()))
-            low = -high
-        moves = (np.bincount(self.query, own, count) > 0) & ~alike(self.rankings[first], self.rankings[second])
+            low, high = b.least - a.most, b.most - a.least
+        moves = (np.bincount(self.query, own, count) > 0) & ~alike(
+            self.rankings[first], self.rankings[second], self.measure
+        )
         return np.where(moves, np.minimum(low, known), known), np.where(moves, np.maximum(high, known), known)
 
 
-def alike(first: Ranked, second: Ranked) -> Array:
-    """For each query, whether the two rankings are as long, and have every listed document at the same rank."""
+def alike(first: Ranked, second: Ranked, measure: Measure) -> Array:
+    """For each query, whether the measure sees two rankings that are as long, with every listed document placed alike."""
+    if measure.cutoff and not measure.values["judged_only"]:
+        first, second = (_within(each, measure.cutoff) for each in (first, second))
     same = (first.retrieved == second.retrieved) & (first.sum() == second.sum())
     a, b = first.where(same[first.query]), second.where(same[second.query])
-    return same & (a.sum((a.row != b.row) | (a.rank != b.rank)) == 0)
+    return same & (a.sum((a.row != b.row) | (_span(a) != _span(b)).any(axis=0)) == 0)
+
+
+def _span(ranked: Ranked) -> Array:
+    """The best rank that each document could have, and how many ranks it could have."""
+    return (
+        ranked.ties
+        if ranked.average and ranked.ties is not None
+        else np.stack([ranked.rank, np.ones_like(ranked.rank)])
+    )
+
+
+def _within(ranked: Ranked, depth: int) -> Ranked:
+    return ranked.top(depth) if not ranked.average else ranked.where(_span(ranked)[0] <= depth)
 
 
 def most_positive(low: Array, high: Array) -> Array:

@@ -155,6 +155,7 @@ class Check:
     measure: str
     group: str | None
     queries: int
+    changed: int
     difference: float
     limits: tuple[float, float]
     bounds: tuple[float, float]
@@ -166,17 +167,29 @@ def non_inferiority(
 ) -> Check:
     """Whether the candidate is surely no worse than the margin allows. `same` says that the rankings are identical."""
 
-    def status(shifted: Array, changed: int) -> str:
-        lower, upper = intervals(shifted[None], alpha)[0]
-        return INCONCLUSIVE if changed < paired.FEWEST else PASS if lower > 0 else FAIL if upper < 0 else INCONCLUSIVE
+    def status(shifted: Array) -> str:
+        lower, upper = intervals(shifted, alpha)[0]
+        enough = np.count_nonzero(shifted) >= paired.FEWEST
+        return PASS if enough and lower > 0 else FAIL if enough and upper < 0 else INCONCLUSIVE
 
     shifted = [np.where(np.abs(each + margin) < paired.NOISE, 0, each + margin)[None] for each in (diffs, low, high)]
-    found = {status(each[0], int(np.count_nonzero(each))) for each in (shifted[0], *_extremes(*shifted))}
+    found = set(map(status, (shifted[0], *_extremes(*shifted))))
     if _surely_changed(*shifted[1:])[0] < paired.FEWEST:
         found.add(INCONCLUSIVE)
-    if same or (len(diffs) >= paired.FEWEST and not low.any() and not high.any()):
+    if same or status(shifted[1]) == PASS:  # a larger gain on some query adds variance, but is no reason to wait
         found = {PASS}
+    elif status(shifted[2]) == FAIL:
+        found = {FAIL}
     limits = intervals(shifted[0], alpha)[0] - margin if diffs.any() else np.zeros(2)
     decision = found.pop() if len(found) == 1 else NEEDS_JUDGING
     bounds = float(low.mean()), float(high.mean())
-    return Check(measure, group, len(diffs), float(diffs.mean()), tuple(limits.tolist()), bounds, decision)
+    return Check(
+        measure,
+        group,
+        len(diffs),
+        int(np.count_nonzero(diffs)),
+        float(diffs.mean()),
+        tuple(limits.tolist()),
+        bounds,
+        decision,
+    )

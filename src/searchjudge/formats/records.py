@@ -1,24 +1,18 @@
 """Files with one record a line and no quoting: TREC runs and qrels, MS MARCO's three columns, and their kin."""
 
-import io
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, descending, encode, in_threads, stretches
-from searchjudge.data.runs import Block, Run, TableRun
-from searchjudge.errors import InputError, counted, listed, quoted
+from searchjudge.data.arrays import in_threads
+from searchjudge.errors import InputError, counted, quoted
 from searchjudge.formats import values
-from searchjudge.formats.files import BOM, Source, stem, unix_lines
-from searchjudge.formats.layouts import SWAPPED, Layout
+from searchjudge.formats.files import BOM, Source, unix_lines
+from searchjudge.formats.layouts import Layout
 from searchjudge.formats.options import Reading
-
-T = TypeVar("T")
 
 _NUMBERS = {"rank": pl.Int32, "score": pl.Float64, "grade": pl.Float64}
 
@@ -182,132 +176,3 @@ def _last_query(block: bytes, layout: Layout) -> int:
         query, start = query_at(middle)
         low, high = (low, start) if query == last else (middle + 1, high)
     return high
-
-
-class _Scattered(Exception):
-    """A query's lines do not stand together."""
-
-
-@dataclass
-class _Tally:
-    """How the score moves from each rank to the next, and the rest of what a block has to tell."""
-
-    rises: int = 0
-    falls: int = 0
-    comments: int = 0
-
-
-class RecordRun(Run):
-    """A run that stays in its file, and is read a block at a time."""
-
-    def __init__(self, records: Records) -> None:
-        super().__init__(stem(records.source.name))
-        self.records = records
-        self._gathered: Run | None = None
-        roles, order = records.layout.roles, records.reading.order
-        self._roles = [role for role in ("query", "doc", "rank", "score") if role in roles]
-        self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
-        self.has_scores, self.by_position = self._by == "score", self._by is None
-
-    def scan(self, work: Callable[[Block], T]) -> list[T]:
-        if self._gathered is None:
-            try:
-                return self._stream(work)
-            except _Scattered:
-                self._gathered = self._gather()
-        return self._gathered.scan(work)
-
-    def last_tag(self) -> str:
-        """The name that the file's last line gives the run."""
-        at = self.records.layout.roles.get("tag")
-        with self.records.source.open() as stream:
-            if isinstance(stream, io.BufferedReader):
-                stream.seek(max(stream.seek(0, io.SEEK_END) - 65_536, 0))
-            end = b"".join(deque(iter(lambda: stream.read(1 << 20), b""), 2))[-65_536:]
-        rows = [line.split() for line in end.decode(errors="replace").splitlines() if not line.startswith("#")]
-        return next((row[at] for row in reversed(rows) if at and len(row) > at), self.name)
-
-    def _stream(self, work: Callable[[Block], T]) -> list[T]:
-        def one(piece: tuple[bytes, int]) -> tuple[T, pl.Series, _Tally]:
-            parsed = self.records.parse(*piece, self._roles)
-            frame = parsed.frame
-            queries, starts = stretches(frame["query"])
-            if queries.n_unique() < len(queries):
-                raise _Scattered
-            tally = self._check(frame, starts, lambda: self.records.parse(*piece, ["query", "tag"]).frame["tag"])
-            tally.comments = parsed.comments
-            return work(Block.settle(queries, starts, frame["doc"], self._scores(frame))), queries, tally
-
-        results, queries, tallies = zip(*in_threads(one, self.records.pieces(whole_queries=True)), strict=True)
-        if len(queries) > 1 and pl.concat(queries).n_unique() < sum(map(len, queries)):
-            raise _Scattered
-        self.notes[:] = self.records.comment_note(sum(tally.comments for tally in tallies))
-        self._judge_order(sum(tally.rises for tally in tallies), sum(tally.falls for tally in tallies))
-        return list(results)
-
-    def _gather(self) -> Run:
-        frame, self.notes[:] = self.records.table(self._roles)
-        query = encode(frame["query"])[1]
-        order = query.astype(np.min_scalar_type(query.max())).argsort(kind="stable")
-        frame = frame[order]
-        tally = self._check(
-            frame, stretches(frame["query"])[1], lambda: self.records.table(["query", "tag"])[0]["tag"].gather(order)
-        )
-        self._judge_order(tally.rises, tally.falls)
-        return TableRun(self.name, frame.select("query", "doc", pl.Series("score", self._scores(frame))))
-
-    def _scores(self, frame: pl.DataFrame) -> Array:
-        if self._by != "score":
-            return -(frame["rank"].to_numpy() if self._by else np.arange(len(frame))).astype(float)
-        scores = frame["score"].to_numpy()
-        if self.records.reading.single_precision:
-            with np.errstate(over="ignore"):
-                return scores.astype(np.float32).astype(float)
-        return scores
-
-    def _check(self, frame: pl.DataFrame, starts: Array, tags: Callable[[], pl.Series]) -> _Tally:
-        """Check that grouped rows are one ranking for each query, and see how their scores go with their ranks."""
-        if "rank" not in frame.columns or frame.is_empty():
-            return _Tally()
-        inner = np.ones(len(frame) - 1, bool)
-        inner[starts[1:-1] - 1] = False
-        rank = frame["rank"].to_numpy()
-        order: Array | slice = slice(None)
-        if (by_rank := descending(starts, -rank)) is not None:
-            order, rank = by_rank, rank[by_rank]
-        shared = (rank[1:] == rank[:-1]) & inner
-        if shared.any():
-            self._check_shared_ranks(frame[order], shared, lambda: tags()[order])
-        if "score" not in frame.columns:
-            return _Tally()
-        scores, steps = frame["score"].to_numpy()[order], inner & ~shared
-        rises = (scores[1:] > scores[:-1]) & steps
-        if rises.any():  # an infinite score is a marker, and no sign of distances
-            rises &= np.isfinite(scores[1:]) & np.isfinite(scores[:-1])
-        return _Tally(int(np.count_nonzero(rises)), int(np.count_nonzero((scores[1:] < scores[:-1]) & steps)))
-
-    def _check_shared_ranks(self, frame: pl.DataFrame, shared: Array, tags: Callable[[], pl.Series]) -> None:
-        name, at = self.records.source.name, shared.nonzero()[0]
-        if "tag" in self.records.layout.roles and ((tag := tags()).gather(at) != tag.gather(at + 1)).any():
-            raise InputError(
-                f"{name} holds several runs, with the tags {listed(tag.unique(maintain_order=True))}. "
-                "Put each in a file of its own, or pass --columns query=1,doc=3,score=5,run=6."
-            )
-        clash = frame["doc"].gather(at) != frame["doc"].gather(at + 1)
-        if self._by == "rank" and clash.any():
-            row = frame.row(int(at[clash.arg_true()[0]]), named=True)
-            raise InputError(
-                f"{name}: several results share rank {row['rank']:g} for query {quoted(row['query'])}. If that column "
-                f"holds scores, pass --order score. If this file holds judgments, {SWAPPED}"
-            )
-
-    def _judge_order(self, rises: int, falls: int) -> None:
-        if self.records.reading.order or self.records.reading.scores_decide or not rises:
-            return
-        name = self.records.source.name
-        if rises > 1 and not falls:
-            raise InputError(
-                f"{name}: scores rise with rank throughout, as distances do. Pass --order rank if rank 1 is the best "
-                "result, or --order score if the highest score is."
-            )
-        self.notes.append(f"{name}: ranks and scores disagree in {counted(rises, 'place')}. Scores decide the order.")

@@ -1,0 +1,84 @@
+"""Run the benchmarks and print them as Markdown: run.py [SECTION...] [--seed N] [--write]"""
+
+import argparse
+import compileall
+import inspect
+import os
+import platform
+import sys
+import sysconfig
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import effort
+import scale
+import scoring
+import serving
+from harness import Setting
+
+import searchjudge
+
+SECTIONS = [
+    *(scoring.files, scoring.in_process, scoring.formats, scoring.measures),
+    *(scale.commands, scale.cluster, serving.servers, effort.strategies, effort.labels),
+]
+PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+OPENING = """# Benchmarks
+
+Every figure here comes from one run of this command, which also writes the page:
+
+    uv run --group peers python benchmarks/run.py --seed {seed} --write
+
+It ran on {cores} cores ({machine}) with Python {python}, {libraries} and trec_eval 9.0.8. Times are medians of three or more
+runs, except in the tables of commands and of the cluster. `benchmarks/workloads.py` makes the synthetic inputs from the seed.
+[Development](development.md) says where trec_eval and the public data come from.
+
+| Workload | Queries | Results for each | Judgments for each |
+| --- | --- | --- | --- |
+| `passages` | 6,980 | 1,000 | 1 |
+| `long-ids` | 3,000 | 1,000 | up to 300 |
+| `many-queries` | 200,000 | 20 | up to 4 |
+| `small` | 50 | 1,000 | up to 600 |"""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(each.__name__ for each in SECTIONS))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--write", action="store_true", help="rewrite docs/benchmarks.md, from all sections")
+    options = parser.parse_args()
+    if set(options.sections) - {each.__name__ for each in SECTIONS} or (options.write and options.sections):
+        parser.error("name known sections, or none with --write")
+    for folder in (Path(searchjudge.__file__).parent, sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2, workers=0)
+
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("polars", "numpy", "pytrec-eval-terrier", "ir-measures")
+    )
+    parts = [
+        OPENING.format(
+            seed=options.seed,
+            cores=os.cpu_count(),
+            machine=platform.machine(),
+            python=platform.python_version(),
+            libraries=libraries,
+        )
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        setting = Setting(folder, options.seed)
+        setting.images = PAGE.parent / "images" if options.write else None
+        for section in (each for each in SECTIONS if each.__name__ in options.sections or not options.sections):
+            try:
+                parts.append(f"{inspect.getdoc(section)}\n\n{section(setting)}")
+                print(parts[-1], end="\n\n", flush=True)
+            except (FileNotFoundError, ModuleNotFoundError) as lacking:
+                if options.write:
+                    raise
+                print(f"Skipped {section.__name__}, which needs {lacking}.", file=sys.stderr)
+    if options.write:
+        PAGE.write_text("\n\n".join(parts) + "\n")
+
+
+if __name__ == "__main__":
+    main()

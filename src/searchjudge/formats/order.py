@@ -1,0 +1,58 @@
+"""What a rank column says about a run: shared ranks, gaps, and scores that run against it."""
+
+import numpy as np
+
+from searchjudge.data.arrays import Array, descending
+from searchjudge.errors import InputError, counted
+from searchjudge.formats.options import Reading
+
+
+class Ranks:
+    """The ranks of rows that are grouped by query. `order` sorts the rows by rank; the other arrays follow it."""
+
+    def __init__(self, starts: Array, rank: Array) -> None:
+        by_rank = descending(starts, -rank)
+        self.order: Array | slice = slice(None) if by_rank is None else by_rank
+        self._starts, self._rank = starts, rank[self.order]
+        self._inner = np.ones(max(len(rank) - 1, 0), bool)  # whether the next row is of the same query
+        self._inner[starts[1:-1] - 1] = False
+        self._same = (self._rank[1:] == self._rank[:-1]) & self._inner
+
+    def shared(self) -> Array:
+        """The rows whose rank the next row has too."""
+        return self._same.nonzero()[0]
+
+    def gaps(self) -> Array:
+        """The rows that do not follow on from the one before, or that start a query below rank 1."""
+        late = self._starts[:-1][self._rank[self._starts[:-1]] > 1]
+        if len(late) == len(self._starts) - 2 > 0 and (np.diff(self._rank) == 1).all():  # one count through all queries
+            late = late[:0]
+        return np.union1d(late, ((np.diff(self._rank) > 1) & self._inner).nonzero()[0] + 1)
+
+    def trend(self, scores: Array) -> Array:
+        """How often the score rises from one rank to the next, and how often it falls."""
+        scores, steps = scores[self.order], self._inner & ~self._same
+        rises = (scores[1:] > scores[:-1]) & steps
+        if rises.any():  # an infinite score is a marker, and no sign of distances
+            rises &= np.isfinite(scores[1:]) & np.isfinite(scores[:-1])
+        return np.array([np.count_nonzero(rises), np.count_nonzero((scores[1:] < scores[:-1]) & steps)])
+
+
+def check_trend(name: str, trend: Array, reading: Reading) -> list[str]:
+    """Where scores are to decide the order: stop if they look like distances, and note any lesser disagreement."""
+    rises, falls = trend.tolist()
+    if reading.order or reading.scores_decide or not rises:
+        return []
+    if rises > 1 and not falls:
+        raise InputError(
+            f"{name}: scores rise with rank throughout, as distances do. Pass --order rank if rank 1 is the best "
+            "result, or --order score if the highest score is."
+        )
+    return [f"{name}: ranks and scores disagree in {counted(rises, 'place')}. Scores decide the order."]
+
+
+def as_compared(scores: Array, reading: Reading) -> Array:
+    if not reading.single_precision:
+        return scores
+    with np.errstate(over="ignore"):
+        return scores.astype(np.float32).astype(float)

@@ -1,0 +1,113 @@
+"""A run that stays in its file of records, and is read a block of whole queries at a time."""
+
+import io
+from collections import deque
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array, grouped, in_threads, stretches
+from searchjudge.data.runs import Block, Run, TableRun
+from searchjudge.errors import InputError, listed, quoted
+from searchjudge.formats.files import stem
+from searchjudge.formats.layouts import SWAPPED
+from searchjudge.formats.order import Ranks, as_compared, check_trend
+from searchjudge.formats.records import Records
+
+T = TypeVar("T")
+
+
+class _Scattered(Exception):
+    """A query's lines do not stand together."""
+
+
+class RecordRun(Run):
+    def __init__(self, records: Records) -> None:
+        super().__init__(stem(records.source.name))
+        self._records, self._file, self._reading = records, records.source.name, records.reading
+        self._gathered: Run | None = None
+        roles, order = records.layout.roles, records.reading.order
+        self._roles = [role for role in ("query", "doc", "rank", "score") if role in roles]
+        self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
+        self.has_scores, self.by_position = self._by == "score", self._by is None
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        if self._gathered is None:
+            try:
+                return self._stream(work)
+            except _Scattered:
+                self._gathered = self._gather()
+        return self._gathered.scan(work)
+
+    def _stream(self, work: Callable[[Block], T]) -> list[T]:
+        records = self._records
+
+        def one(piece: tuple[bytes, int]) -> tuple[T, pl.Series, Array, int]:
+            parsed = records.parse(*piece, self._roles)
+            frame = parsed.frame
+            queries, starts = stretches(frame["query"])
+            if queries.n_unique() < len(queries):
+                raise _Scattered
+            trend = self._check(frame, starts, lambda: records.parse(*piece, ["query", "tag"]).frame["tag"])
+            return (
+                work(Block.settle(queries, starts, frame["doc"], self._scores(frame))),
+                queries,
+                trend,
+                parsed.comments,
+            )
+
+        results, queries, trends, comments = zip(*in_threads(one, records.pieces(whole_queries=True)), strict=True)
+        if len(queries) > 1 and pl.concat(queries).n_unique() < sum(map(len, queries)):
+            raise _Scattered
+        self.notes[:] = records.comment_note(sum(comments)) + check_trend(
+            self._file, np.sum(trends, axis=0), self._reading
+        )
+        return list(results)
+
+    def _gather(self) -> Run:
+        frame, notes = self._records.table(self._roles)
+        queries, starts, order = grouped(frame["query"])
+        frame = frame if order is None else frame.drop("line")[order]
+
+        def tags() -> pl.Series:
+            found = self._records.table(["query", "tag"])[0]["tag"]
+            return found if order is None else found.gather(order)
+
+        self.notes[:] = notes + check_trend(self._file, self._check(frame, starts, tags), self._reading)
+        return TableRun(self.name, queries, starts, frame["doc"], self._scores(frame))
+
+    def _scores(self, frame: pl.DataFrame) -> Array:
+        if self._by == "score":
+            return as_compared(frame["score"].to_numpy(), self._reading)
+        return -(frame["rank"].to_numpy() if self._by else np.arange(len(frame))).astype(float)
+
+    def _check(self, frame: pl.DataFrame, starts: Array, tags: Callable[[], pl.Series]) -> Array:
+        """Check that grouped rows are one ranking for each query, and return how their scores go with their ranks."""
+        if "rank" not in frame.columns:
+            return np.zeros(2, int)
+        ranks = Ranks(starts, frame["rank"].to_numpy())
+        if len(at := ranks.shared()):
+            if "tag" in self._records.layout.roles and ((tag := tags()[ranks.order])[at] != tag[at + 1]).any():
+                raise InputError(
+                    f"{self._file} holds several runs, with the tags {listed(tag.unique(maintain_order=True))}. "
+                    "Put each in a file of its own, or pass --columns query=1,doc=3,score=5,run=6."
+                )
+            if self._by == "rank" and (clash := (rows := frame[ranks.order])["doc"][at] != rows["doc"][at + 1]).any():
+                row = rows.row(int(at[clash.arg_true()[0]]), named=True)
+                raise InputError(
+                    f"{self._file}: several results share rank {row['rank']:g} for query {quoted(row['query'])}. If that "
+                    f"column holds scores, pass --order score. If this file holds judgments, {SWAPPED}"
+                )
+        return ranks.trend(frame["score"].to_numpy()) if "score" in frame.columns else np.zeros(2, int)
+
+    def last_tag(self) -> str:
+        """The name that the file's last line gives the run."""
+        at = self._records.layout.roles.get("tag")
+        with self._records.source.open() as stream:
+            if isinstance(stream, io.BufferedReader):
+                stream.seek(max(stream.seek(0, io.SEEK_END) - 65_536, 0))
+            end = b"".join(deque(iter(lambda: stream.read(1 << 20), b""), 2))[-65_536:]
+        rows = [line.split() for line in end.decode(errors="replace").splitlines() if not line.startswith("#")]
+        return next((row[at] for row in reversed(rows) if at and len(row) > at), self.name)

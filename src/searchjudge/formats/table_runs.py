@@ -1,0 +1,138 @@
+"""The runs in a table."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array, grouped, stretches
+from searchjudge.data.runs import Run, TableRun
+from searchjudge.errors import InputError, counted, quoted
+from searchjudge.formats import columns, lists, values
+from searchjudge.formats.files import stem
+from searchjudge.formats.layouts import SWAPPED
+from searchjudge.formats.options import Reading
+from searchjudge.formats.order import Ranks, as_compared, check_trend
+from searchjudge.formats.tables import EXTRA, LISTS, Table
+
+
+def runs_in(table: Table, reading: Reading) -> list[Run]:
+    if table.has(*LISTS):
+        table, order = _from_lists(table)
+    else:
+        table = table.complete()
+        order = _order(table, reading)
+    if order != "rank" and not table.has("run") and not columns.said_absent("run", reading):
+        _check_one_engine(table, order)
+    frame = table.frame
+    for role in ("rank", "score", "distance"):
+        try:
+            if table.has(role):
+                frame = frame.with_columns(values.numbers(frame[role], role, table.where, table.decimal_comma))
+        except InputError:
+            if role == order:  # the others are only carried along
+                raise
+    parts = frame.partition_by("run") if table.has("run") else [frame]
+    return [_run(replace(table, frame=part), order, reading) for part in parts]
+
+
+def _from_lists(table: Table) -> tuple[Table, str | None]:
+    if not table.has("retrieved", "ids"):
+        table.missing("retrieved", table.name, f" If this file holds judgments, {SWAPPED}")
+    role = "retrieved" if table.has("retrieved") else "ids"
+    within = pl.struct(name for name in ("run", "query") if table.has(name))
+    again = table.frame.select(~within.is_first_distinct() & pl.col(role).is_not_null()).to_series()
+    problem = "the query {} has a second list of results. Give each row an id, or name its engine."
+    values.refuse(again & (role == "retrieved"), table.frame["query"], table.where, problem)
+    rows, keyed = lists.exploded(table, role), lists.is_keyed(table.frame[role])
+    frame = rows.frame.rename({"value": "score"}) if keyed else rows.frame.drop("value", strict=False)
+    return replace(rows, frame=frame).complete(), "score" if keyed else None
+
+
+def _order(table: Table, reading: Reading) -> str | None:
+    """The column that orders the results, or None for the order of the rows."""
+    present = [role for role in ("rank", "score", "distance") if table.has(role) and table.frame[role].count()]
+    if "rank" in present and len(present) > 1:
+        by_score = reading.order == "score" or (table.by_score and not reading.order)
+        return (
+            present[1]
+            if by_score or (table.frame["rank"] == table.frame["rank"][0]).all(ignore_nulls=False)
+            else "rank"
+        )
+    if present and (reading.order != "rank" or present == ["rank"]):
+        return present[0]
+    if not present and not columns.said_absent("rank", reading):
+        if table.has("grade") and not table.has("run") and not table.gave_judgments:
+            raise InputError(f"{table.name} has grades but no rank or score, so {SWAPPED}")
+        for name in table.extras:
+            cells = table.frame[EXTRA + name]
+            cells = cells.str.replace(",", ".").cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
+            if cells.dtype.is_numeric() and not cells.has_nulls() and cells.n_unique() > 1:
+                raise InputError(
+                    f"{table.name}: found no rank or score column. If {quoted(name)} is one, pass --columns "
+                    f"rank={name} or score={name}. If the rows are in order, pass --columns rank=-."
+                )
+    return None
+
+
+def _check_one_engine(table: Table, order: str | None) -> None:
+    """Without ranks to clash, several engines' results would run together unseen."""
+    frame = table.frame
+    for name in table.extras:
+        cells = frame[EXTRA + name]
+        if cells.dtype != pl.String or not 2 <= cells.n_unique() <= 50:
+            continue
+        cells = cells.forward_fill().fill_null("")
+        blocks = frame.select(pl.struct("query", cells)).to_series()
+        repeats = frame.select("query", "doc", cells).n_unique() > frame.n_unique(["query", "doc"])
+        crossed = blocks.n_unique() == len(blocks.rle()) == frame["query"].n_unique() * cells.n_unique()
+        if (repeats or crossed) if columns.may_name_runs(name) else (crossed and len(frame) >= 4 and order is None):
+            raise InputError(
+                f"{table.name}: each query has results under several values of {quoted(name)}. If it names the engine, "
+                f"pass --columns run={name}. If not, pass --columns run=-."
+            )
+    if order is None and table.gave_judgments:
+        queries, starts = stretches(frame["query"])
+        again = ~queries.is_first_distinct()
+        problem = (
+            "the query {} starts again, as if for another engine. Add a column for the engine, or one for the rank."
+        )
+        values.refuse(again, queries, lambda at: table.where(int(starts[at])), problem)
+
+
+def _run(table: Table, order: str | None, reading: Reading) -> Run:
+    queries, starts, by_query = grouped(table.frame["query"])
+    table = table if by_query is None else replace(table, frame=table.frame[by_query])
+    frame, notes = table.frame, list(table.notes)
+    scores = frame[order].to_numpy() if order else np.arange(len(frame), dtype=float)
+    if order == "rank":
+        notes += _check_ranks(table, Ranks(starts, scores))
+    elif order == "score" and table.has("rank") and frame["rank"].dtype.is_numeric():
+        notes += check_trend(table.name, Ranks(starts, frame["rank"].to_numpy()).trend(scores), reading)
+    name = frame["run"][0] if table.has("run") else stem(table.name)
+    run = TableRun(name, queries, starts, frame["doc"], as_compared(scores, reading) if order == "score" else -scores)
+    run.spelling, run.notes, run.details = table.spelling, notes, frame
+    run.has_scores, run.by_position = order == "score", order is None
+    return run
+
+
+def _check_ranks(table: Table, ranks: Ranks) -> list[str]:
+    """Two documents may share a rank only if their own scores tie."""
+    frame, rows = table.frame, np.arange(len(table.frame))[ranks.order]
+    first, second = np.sort([rows[ranks.shared()], rows[ranks.shared() + 1]], axis=0)
+    clash = frame["doc"].gather(first) != frame["doc"].gather(second)
+    if table.has("score"):
+        clash &= (frame["score"].gather(first) != frame["score"].gather(second)).fill_null(True)
+    if clash.any():
+        one, other = (int(each[clash.arg_true()[0]]) for each in (first, second))
+        advice = "" if table.has("run") else " If they are from two engines, name that column: --columns run=HEADER."
+        raise InputError(
+            f"{table.where(other)}: rank {frame['rank'][one]:g} for query {quoted(frame['query'][one])} was already "
+            f"given at {table.where(one)}. Give each result its own rank.{advice}"
+        )
+    gaps: Array = ranks.gaps()
+    if not len(gaps):
+        return []
+    return [
+        f"{table.where(int(rows[gaps[0]]))}: ranks skip a number here ({counted(len(gaps), 'gap')} in all). Later results move up to close each gap."
+    ]
