@@ -5,8 +5,8 @@ import compileall
 import inspect
 import os
 import platform
+import subprocess
 import sys
-import sysconfig
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +22,16 @@ import searchjudge
 SECTIONS = [
     *(scoring.files, scoring.in_process, scoring.formats, scoring.measures),
     *(scale.commands, scale.cluster, serving.servers, effort.strategies, effort.labels),
+]
+WARMED = [
+    "polars",
+    "pytrec_eval",
+    "click",
+    "rich.progress",
+    "scipy.sparse",
+    "scipy.special",
+    "matplotlib.figure",
+    "flask",
 ]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 OPENING = """# Benchmarks
@@ -50,8 +60,9 @@ def main():
     options = parser.parse_args()
     if set(options.sections) - {each.__name__ for each in SECTIONS} or (options.write and options.sections):
         parser.error("name known sections, or none with --write")
-    for folder in (Path(searchjudge.__file__).parent, sysconfig.get_path("purelib")):
-        compileall.compile_dir(folder, quiet=2, workers=0)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the timed processes compile what they import, once
+    compileall.compile_dir(Path(searchjudge.__file__).parent, quiet=2)
+    subprocess.run([sys.executable, "-c", f"import {', '.join(WARMED)}"], check=True)
 
     libraries = ", ".join(
         f"{name} {version(name)}" for name in ("polars", "numpy", "pytrec-eval-terrier", "ir-measures")

@@ -124,6 +124,15 @@ def in_process(setting):
         1,
     )
 
+    fresh = call(lambda: ir_measures.calc_aggregate(other.measures, judgments, run), 3000)
+    add(
+        "The same, against a call that is not prepared",
+        call(lambda: mine.evaluate(run).mean, 3000),
+        "ir_measures",
+        fresh,
+        "",
+    )
+
     if setting.data:
         warnings.simplefilter("ignore")
         import ranx

@@ -85,7 +85,7 @@ def test_small_blocks_and_hash_collisions_change_nothing(seed, weak_hash, write,
     wanted = values(judgments, run)
     monkeypatch.setattr("searchjudge.formats.files.BLOCK_BYTES", 150 * (seed + 1))
     monkeypatch.setattr("searchjudge.data.runs.BLOCK_ROWS", 50)
-    for module in ("runs", "judgments") if weak_hash else ():
+    for module in ("runs", "index") if weak_hash else ():
         monkeypatch.setattr(f"searchjudge.data.{module}.hash_ids", lambda ids: ids.hash().to_numpy().view(np.int64) & 3)
     text = run_text(run).splitlines(keepends=True)
     commented = [line + "\n# a remark\n" * (at % 7 == 0) for at, line in enumerate(text)]

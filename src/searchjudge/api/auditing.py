@@ -8,7 +8,8 @@ import polars as pl
 
 from searchjudge.api.inputs import Inputs
 from searchjudge.api.scoring import notes_on, reading_for, score_all
-from searchjudge.data.arrays import encode, in_threads
+from searchjudge.data.arrays import in_threads
+from searchjudge.data.index import encode
 from searchjudge.display.pools import Audit
 from searchjudge.errors import InputError, listed
 from searchjudge.formats import texts

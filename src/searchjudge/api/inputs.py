@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, encode, starts_of
+from searchjudge.data.arrays import Array, starts_of
+from searchjudge.data.index import encode
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, merge
 from searchjudge.data.runs import Respell, RespelledRun, Run, id_text
@@ -108,8 +109,12 @@ class Inputs:
 
     def again(self) -> "Inputs":
         """The same judgments, ready for other runs. What is read for those is not kept here: files change."""
-        other, reading = copy(self), copy(self.reading)
-        other.reading, reading.opened = reading, dict(reading.opened)
+        other, reading = (
+            Inputs.__new__(Inputs),
+            Reading.__new__(Reading),
+        )  # copy() would slow a training loop by a tenth
+        reading.__dict__ = vars(self.reading) | {"opened": dict(self.reading.opened)}
+        other.__dict__ = vars(self) | {"reading": reading}
         return other
 
     def _judgments(self) -> Judgments:
@@ -126,7 +131,7 @@ class Inputs:
             " + ".join(table.name for table in tables),
             self._twins.union(*(table.spelling for table in tables)),
         )
-        rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
+        rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed") if tables[1:] else tables[0].frame
         rows = rows if len(tables) == 1 and not self._twins else spelling.respelled_rows(rows, rules)
         self.pooled = any(table.has("rank", "run") for table in tables)
         self._unnamed_numbers = all(table.unnamed_numbers for table in tables)

@@ -1,5 +1,6 @@
 """How a person asks, in a terminal. Only this package prints or exits."""
 
+import gc
 import os
 import signal
 import sys
@@ -61,4 +62,9 @@ def main() -> None:
         cli.main(prog_name="searchjudge")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as for Ctrl-C, leaving no half-written file
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # The arrays are too small to gain from BLAS threads, which spin while they wait and slow the readers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the collector a last pass over every module
+    sys.exit(status)

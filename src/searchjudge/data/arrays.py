@@ -1,10 +1,13 @@
 """Arithmetic on rows that are grouped by query. `starts` holds each group's first row, and then the row count."""
 
 import os
+import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
 from itertools import chain, islice
+from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,6 +38,16 @@ def places(groups: Array) -> Array:
     return np.arange(1, len(groups) + 1) - starts_of(np.bincount(groups))[groups]
 
 
+def floats(values: Iterable[Any]) -> Array:
+    """Python's or NumPy's numbers as an array, nearly twice as fast as np.fromiter. Anything else raises struct.error."""
+    values = values if isinstance(values, list) else list(values)
+    return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
+
+
+def joined(parts: Iterable[Iterable[T]]) -> list[T]:
+    return reduce(iadd, parts, [])
+
+
 def ratio(top: Array, bottom: Array | float) -> Array:
     """top / bottom, and 0 where bottom is 0."""
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
@@ -62,37 +75,10 @@ def stretches(ids: pl.Series) -> tuple[pl.Series, Array]:
     return ids.gather(starts[:-1]), starts
 
 
-def encode(ids: pl.Series) -> tuple[pl.Series, Array]:
-    """The distinct ids in order of first appearance, and each row's place among them."""
-    heads, starts = stretches(ids)
-    distinct = heads.unique(maintain_order=True)
-    codes = np.arange(len(heads)) if len(distinct) == len(heads) else look_up(heads, pl.Enum(distinct))
-    return distinct, codes.repeat(np.diff(starts))
-
-
-def grouped(ids: pl.Series) -> tuple[pl.Series, Array, Array | None]:
-    """The distinct ids, where each one's rows start once they stand together, and the order that makes them, if any."""
-    heads, starts = stretches(ids)
-    distinct = heads.unique(maintain_order=True)
-    if len(distinct) == len(heads):
-        return distinct, starts, None
-    codes = look_up(heads, pl.Enum(distinct)).astype(np.min_scalar_type(len(distinct))).repeat(np.diff(starts))
-    return distinct, starts_of(np.bincount(codes)), codes.argsort(kind="stable")
-
-
-def look_up(ids: pl.Series, among: pl.Enum) -> Array:
-    """Each id's place among the known ones, or -1."""
-    return ids.cast(among, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-
-
-def hash_ids(ids: pl.Series) -> Array:
-    """40 bits for each id. Hashes only pick candidates, which are then compared as text."""
-    return (ids.hash().to_numpy() >> np.uint64(24)).view(np.int64)
-
-
-def pair_keys(query: Array, hashes: Array) -> Array:
-    """A hash of (query, document). The query takes the high bits, so that its keys sort together."""
-    return (query << 40) | hashes
+def distinct(values: Array) -> Array:
+    """The values in order, each once. np.unique would load numpy.ma, which takes longer than scoring a small run."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])] if len(values) else values
 
 
 def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, hash_ids, look_up, pair_keys, starts_of
+from searchjudge.data.arrays import Array, starts_of, stretches
+from searchjudge.data.index import Index
 
 T = TypeVar("T")
 
@@ -69,9 +70,9 @@ class Judgments:
         return dict(zip(self.queries.to_list(), range(self.query_count), strict=True))
 
     @cached_property
-    def doc_objects(self) -> Array:
+    def doc_list(self) -> list[str]:
         """The document ids as Python strings, to look up in a caller's dicts."""
-        return np.array(self.docs.to_list(), object)
+        return self.docs.to_list()
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A value that depends on the judgments alone, computed once for all runs."""
@@ -87,43 +88,20 @@ class Judgments:
 
     def place_of(self, queries: pl.Series) -> Array:
         """Each query's place among the judged ones, or -1."""
-        return look_up(queries, self.remembered("enum", lambda: pl.Enum(self.queries)))
+        return self._query_index.rows_of(queries)
 
     @cached_property
-    def index(self) -> tuple[Array, Array]:
-        """The pairs' keys in order, and the row of each."""
-        keys = pair_keys(self.query, hash_ids(self.docs))
-        order = keys.argsort()
-        return keys[order], order
+    def _query_index(self) -> Index:
+        return Index(self.queries)
 
     @cached_property
-    def _sieve(self) -> Array:
-        """Whether any judged document's hash ends in these bits. Most unjudged results stop here."""
-        sieve = np.zeros(1 << min(max((16 * len(self)).bit_length(), 10), 22), bool)
-        sieve[self.index[0] & (len(sieve) - 1)] = True
-        return sieve
-
-    def find(self, query: Array, docs: pl.Series, hashes: Array) -> tuple[Array, Array]:
-        """Which of these pairs are listed, and the row of each here."""
-        keys, rows = self.index
-        asked = self._sieve.take(hashes & (len(self._sieve) - 1)).nonzero()[0]
-        wanted = pair_keys(query[asked], hashes[asked])
-        at = keys.searchsorted(wanted)
-        found = [(asked[:0], rows[:0])]
-        while len(asked):  # a second turn is for pairs whose key another judged document shares
-            same = ((keys.take(at, mode="clip") == wanted) & (at < len(keys))).nonzero()[0]
-            asked, wanted, at = asked[same], wanted[same], at[same]
-            equal = (docs.gather(asked) == self.docs.gather(rows[at])).to_numpy()
-            found.append((asked[equal], rows[at[equal]]))
-            asked, wanted, at = asked[~equal], wanted[~equal], at[~equal] + 1
-        return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
+    def index(self) -> Index:
+        return Index(self.docs, self.query)
 
     def rows_of(self, pairs: pl.DataFrame) -> Array:
         """For each row of a table of query and doc, its row here, or -1."""
-        asked, found = self.find(self.place_of(pairs["query"]), pairs["doc"], hash_ids(pairs["doc"]))
-        rows = np.full(len(pairs), -1)
-        rows[asked] = found
-        return rows
+        queries, starts = stretches(pairs["query"])
+        return self.index.rows_of(pairs["doc"], self.place_of(queries).repeat(np.diff(starts)))
 
     def grades_of(self, pairs: pl.DataFrame) -> Array:
         """For each row of a table of query and doc, its grade, or NaN where it is unjudged."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import encode
+from searchjudge.data.index import encode
 from searchjudge.data.judgments import Judgments, Subtopics
 from searchjudge.errors import InputError, counted, quoted
 
@@ -33,8 +33,7 @@ def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: b
     queries = given["query"].unique(maintain_order=True) if given["doc"].has_nulls() else None
     given = given.drop_nulls("doc") if queries is not None else given
     judgments = _grouped(name, given, queries)
-    keys = judgments.index[0]
-    if by_subtopic or (keys[1:] == keys[:-1]).any():
+    if by_subtopic or judgments.index.may_repeat():
         if by_subtopic and "subtopic" not in given.columns:
             raise InputError(f"{name} has no subtopics. Diversity measures need: query, subtopic, document, grade.")
         within = [*PAIR, "subtopic"] if by_subtopic else PAIR

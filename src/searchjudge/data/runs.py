@@ -1,14 +1,17 @@
 """A run: one system's ranked results for many queries, handed out a block of whole queries at a time."""
 
-from collections.abc import Callable, Iterator, Mapping
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, descending, grouped, hash_ids, in_threads, pair_keys, spans, starts_of
+from searchjudge.data.arrays import Array, descending, distinct, floats, in_threads, joined, spans, starts_of
+from searchjudge.data.index import grouped, hash_ids, pair_keys
 from searchjudge.errors import InputError, quoted
 
 T = TypeVar("T")
@@ -115,17 +118,17 @@ class TableRun(Run):
 class MappingRun(Run):
     """A run that stays in the caller's {query: {doc: score}}. Scoring looks judged ids up in it, and copies none."""
 
-    def __init__(self, name: str, queries: list[str], results: list[Mapping[Any, Any]]) -> None:
+    def __init__(self, name: str, queries: list[str], results: list[dict[Any, Any]]) -> None:
         super().__init__(name)
         self.queries, self.results, self._source = queries, results, name
 
-    def scores(self, results: list[Mapping[Any, Any]], count: int) -> Array:
+    def scores(self, results: list[dict[Any, Any]]) -> Array:
         """The scores of some of this run's queries, end to end."""
         try:
-            scores = np.fromiter(chain.from_iterable([each.values() for each in results]), float, count)
+            scores = floats(joined(map(dict.values, results)))
             if not np.count_nonzero(scores != scores):
                 return scores
-        except (TypeError, ValueError, OverflowError):
+        except (struct.error, OverflowError):
             pass
         query, doc, score = next(
             (query, doc, score)
@@ -143,8 +146,8 @@ class MappingRun(Run):
         def one(part: slice) -> T:
             starts = everything[part.start : part.stop + 1] - everything[part.start]
             results = self.results[part]
-            queries, docs = pl.Series(self.queries[part], dtype=pl.String), id_series(list(chain(*results)))
-            return work(Block.settle(queries, starts, docs, self.scores(results, starts[-1])))
+            queries, docs = pl.Series(self.queries[part], dtype=pl.String), id_series(joined(results))
+            return work(Block.settle(queries, starts, docs, self.scores(results)))
 
         return [one(part) for part in portions(everything)]
 
@@ -167,12 +170,12 @@ class RespelledRun(Run):
         return self._run.scan(respelled)
 
 
-def portions(starts: Array) -> Iterator[slice]:
-    """Slices of queries that each hold about a block's rows. There is always at least one."""
-    if starts[-1] <= BLOCK_ROWS:
+def portions(starts: Array, share: int = 1) -> Iterator[slice]:
+    """Slices of queries that each hold about a block's rows, or a share of that. There is always at least one."""
+    if starts[-1] <= (rows := BLOCK_ROWS // share):
         yield slice(0, len(starts) - 1)
         return
-    cuts = np.unique([*starts.searchsorted(np.arange(0, starts[-1], BLOCK_ROWS)), len(starts) - 1])
+    cuts = distinct(np.append(starts.searchsorted(np.arange(0, starts[-1], rows)), len(starts) - 1))
     yield from (slice(first, last) for first, last in pairwise(cuts.tolist()))
 
 
@@ -193,6 +196,10 @@ def id_text(value: object) -> str:
 
 
 def id_series(values: list[Any]) -> pl.Series:
+    if values and type(values[0]) is str:
+        with suppress(TypeError):
+            if not (texts := pl.Series(values, dtype=pl.String)).has_nulls():
+                return texts
     kinds = set(map(type, values))
     if kinds == {int} and max(values) < 2**63 and min(values) >= -(2**63):
         return pl.Series(values, dtype=pl.Int64).cast(pl.String)
@@ -201,6 +208,6 @@ def id_series(values: list[Any]) -> pl.Series:
 
 def _is_number(value: Any) -> bool:
     try:
-        return not np.isnan(float(value))
-    except (TypeError, ValueError, OverflowError):
+        return not np.isnan(floats([value])[0])
+    except (struct.error, OverflowError):
         return False

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import encode, ratio
+from searchjudge.data.arrays import ratio
+from searchjudge.data.index import encode
 
 
 def rank_biased_overlap(first: pl.DataFrame, second: pl.DataFrame, p: float) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from typing import IO, Any
 from searchjudge.errors import InputError
 
 LONGEST_LINE = 16 << 20
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 3 << 20
 BOM = b"\xef\xbb\xbf"
 
 _SIGNATURES = {
@@ -146,17 +146,17 @@ class Source:
         with self.open() as stream:
             rest, offset = b"", 0
             while data := stream.read(BLOCK_BYTES):
-                data = rest + (data.replace(b"\r", b"\n") if self.line_end == b"\r" else data)
+                data = data.replace(b"\r", b"\n") if self.line_end == b"\r" else data
                 end = data.rfind(b"\n") + 1
-                if (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
+                if len(rest) + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
                     raise InputError(
                         f"{self.name}, line {self.lines_before(offset) + 1}: the line is longer than the limit of "
                         f"{LONGEST_LINE >> 20} MiB. Give one record on each line."
                     )
-                rest = data[end:]
                 if end:
-                    yield data[:end]
-                offset += end
+                    yield b"".join([rest, memoryview(data)[:end]])
+                    offset, rest = offset + len(rest) + end, b""
+                rest += data[end:]
             if rest:
                 yield rest + b"\n"
 

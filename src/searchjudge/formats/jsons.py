@@ -120,7 +120,7 @@ def foreign(data: Any, name: str) -> list[dict[str, Any]] | None:
             return _rank_eval(requests)
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise InputError(f"{name} has an entry that lacks or misuses {error}. Export it again.") from None
-    if {"metric_score", "details"} <= set(data):
+    if "metric_score" in data and "details" in data:
         raise InputError(f"{name} is a reply from _rank_eval. Give the request, which holds the ratings.")
     return None
 

@@ -39,7 +39,7 @@ class Sample:
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.source, self.reading = source, reading
-        numbered = [(at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#")][:200]
+        numbered = [(at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#")][:120]
         if not numbered:
             raise EmptyInput(f"{source.name} is empty: it holds no records. Check the file, and what wrote it.")
         self.header: list[str] = []

@@ -1,14 +1,17 @@
 """What callers hold in Python: dicts, data frames, records and matrices of ids."""
 
 import dataclasses
+import struct
 from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from itertools import chain, count, repeat
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from searchjudge.data.arrays import floats, joined
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import BLOCK_ROWS, MappingRun, Run, TableRun, id_series, id_text
 from searchjudge.errors import EmptyInput, InputError, quoted
@@ -47,6 +50,9 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 
 def series(name: str, cells: list[Any]) -> pl.Series:
     """A column from Python values. Mixed ones become text, so that none is cut to fit another's type."""
+    if cells and type(cells[0]) is str:
+        with suppress(TypeError, OverflowError):
+            return pl.Series(name, cells)
     kinds = set(map(type, cells)) - {type(None)}
     if len(kinds) == 1 and kinds <= {str, float, bool}:
         return pl.Series(name, cells)
@@ -122,7 +128,7 @@ def records_frame(records: list[Any], name: str) -> pl.DataFrame:
     first = records[0]
     if hasattr(first, "_fields") or dataclasses.is_dataclass(first):
         keys = getattr(first, "_fields", None) or [each.name for each in dataclasses.fields(first)]
-        return pl.DataFrame([series(key, list(map(getattr, records, repeat(key)))) for key in keys])
+        return pl.DataFrame([series(key, list(map(attrgetter(key), records))) for key in keys])
     if not all(map(isinstance, records, repeat(Mapping))):
         raise InputError(f"{name}: expected records with named fields, but found {quoted(first)}.")
     keys = dict.fromkeys(chain.from_iterable(records))
@@ -165,9 +171,9 @@ def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
     queries = list(data)
     if not queries:
         raise EmptyInput(f"{name} is empty: it holds no queries.")
-    if set(map(type, queries)) != {str}:
+    if converted := set(map(type, queries)) != {str}:
         queries = list(map(id_text, queries))
-    if isinstance(data, Repeats) or len(set(queries)) < len(queries):
+    if isinstance(data, Repeats) or (converted and len(set(queries)) < len(queries)):
         keys = [key for key, _ in data.pairs] if isinstance(data, Repeats) else queries
         twice = pl.Series(keys).filter(pl.Series(keys).is_duplicated())[0]
         raise InputError(f"{name} gives the query {quoted(twice)} twice. Merge the two entries.")
@@ -179,15 +185,17 @@ def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
     queries, entries = _query_ids(data, name), list(data.values())
     numbers: list[Any] = []
     if set(map(type, entries)) == {dict}:
-        docs, numbers = list(chain.from_iterable(entries)), list(chain.from_iterable(map(dict.values, entries)))
+        docs, numbers = joined(entries), joined(map(dict.values, entries))
     else:
         plain = set(map(type, entries)) <= {list, tuple, set}
-        if not plain or not set(map(type, docs := list(chain.from_iterable(entries)))) <= _LOOKED_UP:
+        if not plain or not set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
             entries = [[] if entry is None else _items(entry) for entry in entries]
-            docs = list(chain.from_iterable(entries))
+            docs = joined(entries)
             if tuple in set(map(type, docs)):
                 pairs = [item if isinstance(item, tuple) else (item, 1) for item in docs]
                 docs, numbers = list(map(itemgetter(0), pairs)), list(map(itemgetter(1), pairs))
+        else:
+            docs = joined(entries)
     lengths = np.fromiter(map(len, entries), np.int64, len(entries))
     query = pl.Series(queries, dtype=pl.String)
     frame = pl.DataFrame({"query": query.gather(np.arange(len(query)).repeat(lengths)), "doc": id_series(docs)})
@@ -213,18 +221,18 @@ def plain_judgments(data: Mapping[Any, Any], name: str) -> Judgments | None:
     entries = list(data.values())
     if set(map(type, entries)) != {dict}:
         return None
-    docs = list(chain.from_iterable(entries))
+    docs = joined(entries)
     try:
         ids = pl.Series(docs, dtype=pl.String)
-        grades = np.array(list(chain.from_iterable(map(dict.values, entries))))
-    except (TypeError, ValueError):
+        grades = floats(joined(map(dict.values, entries)))
+    except (TypeError, struct.error, OverflowError):
         return None
-    if ids.has_nulls() or grades.dtype.kind not in "iufb" or grades.ndim != 1 or not np.isfinite(grades).all():
+    if ids.has_nulls() or not np.isfinite(grades).all():
         return None
     queries = _query_ids(data, name)
     query = np.arange(len(queries)).repeat(np.fromiter(map(len, entries), np.int64, len(entries)))
-    judgments = Judgments(name, pl.Series(queries, dtype=pl.String), query, ids, grades.astype(float))
-    judgments.doc_objects, judgments.query_places = np.fromiter(docs, object, len(docs)), dict(zip(queries, count()))
+    judgments = Judgments(name, pl.Series(queries, dtype=pl.String), query, ids, grades)
+    judgments.doc_list = docs
     return judgments
 
 
@@ -238,7 +246,8 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
             if list(map(len, ranked)) == list(map(len, entries)):
                 return _unscored(MappingRun(name, _query_ids(data, name), list(ranked)))
     elif kinds == {dict} and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
-        return MappingRun(name, _query_ids(data, name), entries)
+        if not isinstance(next(iter(entries[0].values()), 0), str):
+            return MappingRun(name, _query_ids(data, name), entries)
     if any(issubclass(kind, Set) for kind in kinds):
         raise InputError(
             f"{name} holds sets, which have no order. Give lists. If these are judgments, they come first."

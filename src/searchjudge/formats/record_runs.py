@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, grouped, in_threads, stretches
+from searchjudge.data.arrays import Array, in_threads, stretches
+from searchjudge.data.index import all_differ, grouped
 from searchjudge.data.runs import Block, Run, TableRun
 from searchjudge.errors import InputError, listed, quoted
 from searchjudge.formats.files import stem
@@ -48,7 +49,7 @@ class RecordRun(Run):
             parsed = records.parse(*piece, self._roles)
             frame = parsed.frame
             queries, starts = stretches(frame["query"])
-            if queries.n_unique() < len(queries):
+            if not all_differ(queries):
                 raise _Scattered
             trend = self._check(frame, starts, lambda: records.parse(*piece, ["query", "tag"]).frame["tag"])
             return (
@@ -59,7 +60,7 @@ class RecordRun(Run):
             )
 
         results, queries, trends, comments = zip(*in_threads(one, records.pieces(whole_queries=True)), strict=True)
-        if len(queries) > 1 and pl.concat(queries).n_unique() < sum(map(len, queries)):
+        if len(queries) > 1 and not all_differ(pl.concat(queries)):
             raise _Scattered
         self.notes[:] = records.comment_note(sum(comments)) + check_trend(
             self._file, np.sum(trends, axis=0), self._reading

@@ -142,7 +142,7 @@ class Records:
             line = pl.col("line") if "line" in part.frame.columns else pl.int_range(1, part.lines + 1)
             frames.append(part.frame.select(pl.exclude("line"), line=line.cast(pl.Int64) + before))
             before, comments = before + part.lines, comments + part.comments
-        return pl.concat(frames, how="vertical_relaxed", rechunk=True), self.comment_note(comments)
+        return pl.concat(frames, how="vertical_relaxed"), self.comment_note(comments)
 
     def comment_note(self, comments: int) -> list[str]:
         return [f"{self.source.name}: skipped {counted(comments, 'comment line')}."] if comments else []

@@ -20,6 +20,7 @@ from searchjudge.formats.tables import LISTS, Table, located
 IsHeader = Callable[[Sequence[str]], bool]
 
 HEADER_WITHIN = 100
+_NUMBER_CELL = re.compile(r"(?<![^\s,;])[-\d.]+(?![^\s,;])")
 FORMULA = r"'*[=+\-@\t\r]"  # text that a spreadsheet would run, and such text behind apostrophes
 
 
@@ -37,7 +38,11 @@ class Grid:
 
 def find_header(source: Source, is_header: IsHeader, within: int = HEADER_WITHIN) -> tuple[int, str, list[str]] | None:
     """The header's line number, separator and cells."""
+    numeric = 0
     for number, line in enumerate(source.head[:within], 1):
+        numeric = numeric + 1 if len(_NUMBER_CELL.findall(line[:300])) > 1 else 0
+        if numeric > 10:  # these are records, not a title
+            break
         for separator in sorted("\t;,|", key=lambda mark: -line.count(mark)):
             if separator in line and len(line) < 20_000:
                 cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, grouped, stretches
+from searchjudge.data.arrays import Array, stretches
+from searchjudge.data.index import grouped
 from searchjudge.data.runs import Run, TableRun
 from searchjudge.errors import InputError, counted, quoted
 from searchjudge.formats import columns, lists, values

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, encode, starts_of
+from searchjudge.data.arrays import Array, starts_of
+from searchjudge.data.index import encode
 
 LOOK_DEEPER = 3  # a pooled pair's rank in other runs is informative down to this many times the pool's depth
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, places, spans, starts_of
+from searchjudge.data.arrays import Array, distinct, places, spans, starts_of
 from searchjudge.data.judgments import Judgments
 
 Depth = int | Array | None  # one cutoff, a cutoff for each query, or the whole list
@@ -174,7 +174,7 @@ def ideal(judgments: Judgments, gains: Array) -> Ranked:
     """The best possible ranking, given a gain for each judged pair. It holds the pairs with a positive gain."""
     rows = (gains > 0).nonzero()[0]
     query = judgments.query[rows]
-    levels = np.unique(gains[rows])
+    levels = distinct(gains[rows])
     if len(levels) > 1:
         rows = rows[(query * len(levels) - levels.searchsorted(gains[rows])).argsort()]
     return Ranked(judgments, query, places(query), rows, np.bincount(query, minlength=judgments.query_count))

@@ -1,19 +1,17 @@
 """Rank and join: find the judged documents in a run, without sorting it or copying its ids."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, descending, spans, starts_of
+from searchjudge.data.arrays import Array, descending, floats, joined, spans, starts_of
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Block, MappingRun, Run, id_series, portions
 from searchjudge.ranking.hits import Ranked
-
-_INTEGER = r"^(0|-?[1-9][0-9]{0,99})$"
 
 
 @dataclass(slots=True)
@@ -48,7 +46,7 @@ def finder(judgments: Judgments) -> Callable[[Block], Found]:
 
     def find(block: Block) -> Found:
         places, lengths = judgments.place_of(block.queries), np.diff(block.starts)
-        at, row = judgments.find(places.repeat(lengths), block.docs, block.hashes)
+        at, row = judgments.index.find(block.docs, block.hashes, places.repeat(lengths))
         top = block.starts[block.starts.searchsorted(at, "right") - 1]
         rank, ties = _rank(judgments, block.starts, block.scores, block.docs.gather, top, at, row)
         return Found(places, lengths, row, rank, ties, block.repeats)
@@ -70,7 +68,7 @@ def assemble(judgments: Judgments, parts: list[Found], average: bool = False) ->
     retrieved = np.zeros(judgments.query_count + 1, np.int64)
     retrieved[whole.places] = whole.lengths  # unjudged queries land in the spare last slot
     query = judgments.query[whole.row]
-    order = ((query << 32) + whole.rank).argsort(kind="stable")
+    order = ((query << 32) + whole.rank).argsort()
     ties = None if whole.ties is None else whole.ties.take(order, axis=1)
     ranked = Ranked(judgments, query[order], whole.rank[order], whole.row[order], retrieved[:-1], ties, average)
     return Joined(ranked, int(np.count_nonzero(whole.places < 0)), whole.repeats)
@@ -115,30 +113,35 @@ def _rank(
 
 def _find_in_mappings(judgments: Judgments, run: MappingRun) -> list[Found]:
     count = len(run.queries)
-    places = np.fromiter(map(judgments.query_places.get, run.queries, repeat(-1)), np.int64, count)
+    if count > 1000:
+        places = judgments.place_of(pl.Series(run.queries, dtype=pl.String))
+    else:
+        places = np.fromiter(map(judgments.query_places.get, run.queries, repeat(-1)), np.int64, count)
     lengths = np.fromiter(map(len, run.results), np.int64, count)
     return [
         _find_in_portion(judgments, run, run.results[part], places[part], lengths[part])
-        for part in portions(starts_of(lengths))
+        for part in portions(starts_of(lengths), 3)  # the dicts are visited twice, so they should fit the cache
     ]
 
 
 def _find_in_portion(
-    judgments: Judgments, run: MappingRun, results: list[Mapping[Any, Any]], places: Array, lengths: Array
+    judgments: Judgments, run: MappingRun, results: list[dict[Any, Any]], places: Array, lengths: Array
 ) -> Found:
     starts = starts_of(lengths)
-    scores = run.scores(results, starts[-1])
+    scores = run.scores(results)
     order = descending(starts, scores)
     scores = scores if order is None else scores[order]
 
     sizes = judgments.remembered("sizes", lambda: np.append(np.diff(judgments.starts), 0))[places]
     row, owner = spans(judgments.starts[places], sizes), np.arange(len(results)).repeat(sizes)
     holders = np.fromiter(results, object, len(results))[owner]
-    docs = judgments.doc_objects[row]
-    score = _scores_of(holders, docs.tolist())
-    numeric = judgments.remembered("numeric", lambda: judgments.docs.str.contains(_INTEGER).to_numpy())
-    if len(again := ((score != score) & numeric[row]).nonzero()[0]):  # the dict may hold "7" as 7
-        score[again] = _scores_of(holders[again], map(int, docs[again].tolist()))
+    known = judgments.doc_list
+    in_order = len(row) and row[-1] - row[0] == len(row) - 1 and (len(results) == 1 or (np.diff(row) == 1).all())
+    docs = known[row[0] : row[-1] + 1] if in_order else list(map(known.__getitem__, row.tolist()))
+    score = _scores_of(holders, docs)
+    numeric = judgments.remembered("numeric", lambda: _look_like_integers(judgments.docs))
+    if numeric is not None and len(again := ((score != score) & numeric[row]).nonzero()[0]):  # "7" may be held as 7
+        score[again] = _scores_of(holders[again], map(int, map(docs.__getitem__, again.tolist())))
     found = (score == score).nonzero()[0]
     row, owner, score = row[found], owner[found], score[found]
 
@@ -146,7 +149,7 @@ def _find_in_portion(
         holder = starts.searchsorted(rows, "right") - 1
         needed = np.zeros(len(results), bool)
         needed[holder] = True
-        ids = list(chain.from_iterable(compress(results, needed.tolist())))
+        ids = joined(compress(results, needed.tolist()))
         within = (rows if order is None else order[rows]) - starts[holder]
         return id_series(list(map(ids.__getitem__, (starts_of(lengths * needed)[holder] + within).tolist())))
 
@@ -155,8 +158,13 @@ def _find_in_portion(
     return Found(places, lengths, row, *_rank(judgments, starts, scores, docs_at, top, at, row))
 
 
+def _look_like_integers(ids: pl.Series) -> Array | None:
+    numeric = ids.str.contains(r"^(0|-?[1-9][0-9]*)$").to_numpy() & (ids.str.len_bytes() < 100).to_numpy()
+    return numeric if numeric.any() else None
+
+
 def _scores_of(holders: Array, docs: Iterable[object]) -> Array:
-    return np.fromiter(map(dict.get, holders.tolist(), docs, repeat(np.nan)), float, len(holders))
+    return floats(map(dict.get, holders.tolist(), docs, repeat(np.nan))).copy()
 
 
 def _first_with(scores: Array, wanted: Array, low: Array, end: Array) -> Array:
