@@ -2,13 +2,15 @@
 
 import json
 import sys
+from functools import partial
+from pathlib import Path
 
 import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 
-get = lambda f: hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", f)
-c, tok, tc = (json.load(open(get(f))) for f in ("config.json", "tokenizer.json", "tokenizer_config.json"))
+get = partial(hf_hub_download, "HuggingFaceTB/SmolLM2-135M-Instruct")
+c, tok, tc = (json.loads(Path(get(f)).read_bytes()) for f in ("config.json", "tokenizer.json", "tokenizer_config.json"))
 H, KV, N = c["num_attention_heads"], c["num_key_value_heads"], c["num_hidden_layers"]
 w = gguf.GGUFWriter(sys.argv[1], "llama")
 w.add_block_count(N)

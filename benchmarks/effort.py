@@ -44,7 +44,7 @@ def collection(setting, qrels, folder, topics):
 
 
 def replay(runs, truth, strategy, unjudged, reach, seed):
-    """After each round: the tau with the full pool's order, and the share of intervals that hold the full pool's score."""
+    """After each round: the tau with the full pool's order, and how many intervals hold its scores."""
     wanted = np.array([each["nDCG@10"] for each in sj.evaluate(truth, runs, "nDCG@10").runs.values()])
     known, taus, covered = truth.clear(), [], []
     for round in range(1, int(reach / STEP + 1.5)):
@@ -69,9 +69,9 @@ def effort(taus):
 def strategies(setting):
     """## Judgments saved
 
-    The share of the depth-10 pool that must be judged before the order of the runs by nDCG@10 reaches a Kendall's tau of
-    0.9 with the fully judged order, and stays there. Rounds are 2.5% of the pool, to 50% with estimates and 70% without;
-    the mean of three seeds. The model's few settings were chosen with these three collections in view.
+    The share of the depth-10 pool that must be judged before the order of the runs by nDCG@10 reaches a Kendall's tau
+    of 0.9 with the fully judged order, and stays there. Rounds are 2.5% of the pool, to 50% with estimates and 70%
+    without; the mean of three seeds. The model's few settings were chosen with these three collections in view.
     """
     figure, needed, coverage = Figure(figsize=(10, 3.6), layout="constrained"), {}, []
     for (name, source), axes in zip(COLLECTIONS.items(), figure.subplots(1, 3, sharey=True), strict=True):
@@ -114,8 +114,10 @@ def strategies(setting):
                 ["Method", *COLLECTIONS],
                 [[method, *(f"{needed[method, name]:.1%}" for name in COLLECTIONS)] for method in METHODS],
             ),
-            f"On the first two, by geometric mean, adaptive needs {depth:.0%} of depth's judgments (target half: {verdict(depth <= 0.5)}) "
-            f"and {maxmean:.0%} of maxmean's (no more on either: {verdict(max(against['maxmean']) <= 1)}; goal half: {verdict(maxmean <= 0.5)}).",
+            f"On the first two, by geometric mean, adaptive needs {depth:.0%} of depth's judgments (target half: "
+            f"{verdict(depth <= 0.5)}) "
+            f"and {maxmean:.0%} of maxmean's (no more on either: {verdict(max(against['maxmean']) <= 1)}; goal half: "
+            f"{verdict(maxmean <= 0.5)}).",
             "![Kendall's tau against the share of the pool judged, for each strategy](images/effort.png)",
             "How often an estimate's 95% interval holds the fully judged score:",
             table(["Collection", "Strategy", "10% judged", "20% judged", "50% judged", "Target 90%"], coverage),
@@ -127,8 +129,8 @@ def labels(setting):
     """## Model labels with a few judged queries
 
     `compare --ppi` on DL19, with the public UMBRELA GPT-4 labels for all 43 queries and NIST's judgments for a random
-    few, drawn 200 times, over all 666 pairs of runs. An interval covers if it holds the difference in nDCG@10 under all of
-    NIST's judgments. The sample is part of those 43 queries, which flatters both kinds of interval.
+    few, drawn 200 times, over all 666 pairs of runs. An interval covers if it holds the difference in nDCG@10 under
+    all of NIST's judgments. The sample is part of those 43 queries, which flatters both kinds of interval.
     """
     full = sj.read_judgments(setting.public("dl19-passage/qrels.txt")).to_frame()
     model = sj.read_judgments(setting.public("dl19-model-labels/umbrella_gpt-4_zeroshot_dl19.txt"))

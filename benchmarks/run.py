@@ -40,8 +40,9 @@ Every figure here comes from one run of this command, which also writes the page
 
     uv run --group peers python benchmarks/run.py --seed {seed} --write
 
-It ran on {cores} cores ({machine}) with Python {python}, {libraries} and trec_eval 9.0.8. Times are medians of three or more
-runs, except in the tables of commands and of the cluster. `benchmarks/workloads.py` makes the synthetic inputs from the seed.
+It ran on {cores} cores ({machine}) with Python {python}, {libraries} and trec_eval 9.0.8.
+Times are medians of three or more runs, except for ranx, the sequential loop, each command and the cluster.
+`benchmarks/workloads.py` makes the synthetic inputs from the seed.
 [Development](development.md) says where trec_eval and the public data come from.
 
 | Workload | Queries | Results for each | Judgments for each |

@@ -41,7 +41,7 @@ def joined(folder):
 
 
 def contest(folder, runs, queries, seed):
-    """Runs of 100 results that see the same documents through different noise, and three assessors of their top tens."""
+    """Runs of 100 results that differ in their noise, and three assessors of their top tens."""
     rng, tops = np.random.default_rng(seed), []
     (folder / "runs").mkdir(parents=True)
     quality = rng.normal(0, 1, (queries, 2000)).astype(np.float32)

@@ -22,7 +22,8 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
     def do_GET(self):
         time.sleep(0.02)
-        self.send_response(200), self.send_header("Content-Length", len(BODY)), self.end_headers(), self.wfile.write(BODY)
+        self.send_response(200), self.send_header("Content-Length", len(BODY)), self.end_headers()
+        self.wfile.write(BODY)
     def log_message(*_): pass
 ThreadingHTTPServer.request_queue_size = 64
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -62,8 +63,8 @@ def save_and_next(path, count):
 def servers(setting):
     """## Judging and collecting
 
-    Save-and-next is one request over loopback that commits to the disk; the median of 90. `collect` asks 500 queries of a
-    local server that takes 20 ms for each, and is timed as a whole process against a bare loop in a running one.
+    Save-and-next is one request over loopback that commits to the disk; the median of 90. `collect` asks 500 queries
+    of a local server that takes 20 ms for each, and is timed as a whole process against a bare loop in a running one.
     """
     rng, medians = np.random.default_rng(setting.seed), []
     for size in (1000, 1_000_000):

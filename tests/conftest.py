@@ -30,10 +30,7 @@ def tool():
 
     def find(name, folder=None):
         tools = os.environ.get("SEARCHJUDGE_TOOLS")
-        if folder:
-            found = tools and shutil.which(name, path=str(Path(tools, folder, "bin")))
-        else:
-            found = shutil.which(name)
+        found = tools and shutil.which(name, path=str(Path(tools, folder, "bin"))) if folder else shutil.which(name)
         return Path(found) if found else lacking(name)
 
     return find

@@ -60,7 +60,7 @@ def test_a_bad_reply_is_never_stored(fault, tmp_path):
 
     broken, output = True, tmp_path / "run.jsonl"
     with stand_in(respond) as url:
-        with pytest.raises(sj.InputError, match="1 of 2 queries failed. 'bad'"):
+        with pytest.raises(sj.InputError, match=r"1 of 2 queries failed. 'bad'"):
             sj.collect(engine(url), ["good", "bad"], output, retries=1, timeout=0.5)
         assert not output.exists()
         broken = False

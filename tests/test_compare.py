@@ -58,7 +58,7 @@ def test_complete_judgments_and_answer_keys_stay_quiet(dl19):
 
 
 def story(count, good, bad=(), unjudged=()):
-    """Judgments and two runs. The baseline has the answer second; the candidate first, last, or behind a new document."""
+    """Judgments and two runs. The baseline has the answer second; the candidate first, last, or behind a hole."""
     judgments = {f"q{n}": {"a": 1, "x": 0, "y": 0} for n in range(count)}
     old = {query: ["x", "a", "y"] for query in judgments}
     changes = {"a x y": good, "x y a": bad, "new x a": unjudged}
@@ -143,6 +143,8 @@ def test_todo_comes_most_decisive_first_and_is_not_overwritten(write):
     new["q3"] = ["x", "a", "late"]
     result = sj.compare(judgments, {"old": old, "new": new}, "nDCG@10")
     assert result.todo["doc_id"].to_list() == ["new"] * 24 + ["late"]
+    sj.compare(judgments, {"old": old, "same": old}, todo=(empty := write("none.csv", "")))
+    assert len(sj.read_judgments([judgments, empty])) == 90
     with pytest.raises(sj.InputError, match="--force"):
         result.write_todo(write("todo.csv", "query_id,doc_id,grade\nq0,new,1\n"))
 

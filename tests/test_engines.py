@@ -103,5 +103,5 @@ def test_queries_arrive_as_plain_text(engines, name):
 
 @pytest.mark.parametrize("name", ["opensearch", "solr", "meilisearch"])
 def test_a_wrong_index_is_an_error(engines, name):
-    with pytest.raises(sj.InputError, match="40[45]"):
+    with pytest.raises(sj.InputError, match=r"40[45]"):
         sj.collect(engines[name] | {"index": "missing"}, ["anything"])

@@ -60,7 +60,7 @@ def test_a_fifth_of_the_pool_gives_the_order_and_honest_intervals(seed):
     truth, runs = simulated(seed)
     wanted = [each["nDCG@10"] for each in sj.evaluate(truth, runs).runs.values()]
     known = judge(truth, runs, "adaptive", 300, 5)
-    assert len(known) == 25 and 300 < sum(map(len, truth.values())) / 4
+    assert len(known) == 25 and sum(map(len, truth.values())) / 4 > 300
     scores = sj.evaluate(known, runs, "nDCG@10", unjudged="estimate")
     found, limits = (
         np.array([each["nDCG@10"] for each in scores.runs.values()]),

@@ -43,7 +43,7 @@ def test_labelling_resumes_and_stores_no_bad_reply(model, tmp_path, name):
     dry = sj.label(pool, output, model="tiny", dry_run=True)
     assert dry["requests"] == 8 and dry["tokens"] > 400 and not model.prompts
     model.replies = ['{"grade": 9}', "I think 2", '{"grade": true}', None]
-    with pytest.raises(sj.InputError, match="labelled 4 pairs.*4 failed"):
+    with pytest.raises(sj.InputError, match=r"labelled 4 pairs.*4 failed"):
         sj.label(pool, output, **model.options)
     assert len(sj.read_judgments(output or pool, model_labels=True)) == 4
     assert sj.label(pool, output, **model.options)["labelled"] == 4
@@ -116,7 +116,7 @@ def test_a_real_model_server(tool, tmp_path, monkeypatch):
     with servers.running(start, "/health") as url:
         with pytest.raises(sj.InputError, match="401"):
             sj.label(study, endpoint=f"{url}/v1", model="smol")
-        with pytest.raises(sj.InputError, match="labelled 2 pairs.*1 failed.*'long'.*400"):
+        with pytest.raises(sj.InputError, match=r"labelled 2 pairs.*1 failed.*'long'.*400"):
             sj.label(study, endpoint=f"{url}/v1", model="smol", api_key_env="KEY", concurrency=1)
     assert set(sj.read_judgments(study, model_labels="smol").docs) == {"a", "b"}
 

@@ -198,7 +198,8 @@ def test_bad_answers_are_refused(server, change):
 
 def test_adaptive_pooling_goes_on_while_people_judge(tmp_path):
     runs = {f"run{seed}": random_case(seed, queries=8, missing=False)[1] for seed in range(5)}
-    assert len(sj.pool(runs, path := tmp_path / "s.db", strategy="adaptive", budget=70)) == 20
+    path = tmp_path / "s.db"
+    assert len(sj.pool(runs, path, strategy="adaptive", budget=70)) == 20
     with sj.judge(path, port=0) as server:
         (client,) = map(Assessor, server.links.values())
         deadline = time.monotonic() + 60

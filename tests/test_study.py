@@ -109,7 +109,8 @@ def test_reservations_expire(study, monkeypatch):
     ann, bob, cy = desks(study, "ABC")
     first = offered(ann)
     assert offered(bob) == first == offered(ann) and not set(offered(cy)) & set(first)
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 3600)
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
     assert offered(bob) == first and offered(cy)[2] == first[0]
     assert first[0] not in offered(ann)
     ann.submit(first[0], "grade", 1)  # late, and still kept
@@ -186,7 +187,7 @@ def test_importing(cli, study, write):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.jsonl"])
 def test_odd_ids_survive(tmp_path, name):
-    run = {query: ODD_IDS for query in ODD_IDS[:5]}
+    run = dict.fromkeys(ODD_IDS[:5], ODD_IDS)
     sj.pool({"run": run}, tmp_path / "one.db")
     sj.pool({"run": run}, tmp_path / "two.db")
     with sj.Study(tmp_path / "one.db") as study:
@@ -215,7 +216,7 @@ def test_versions(tmp_path, monkeypatch, write):
             sj.Study(path)
         later.setattr(database, "MIGRATIONS", [database.MIGRATIONS[0], "CREATE TABLE added (x);"])
         assert len(sj.read_judgments(path)) == 1
-    with pytest.raises(sj.InputError, match="format version 2.*Upgrade"):
+    with pytest.raises(sj.InputError, match=r"format version 2.*Upgrade"):
         sj.read_judgments(path)
     other = sqlite3.connect(tmp_path / "other.db")
     other.execute("CREATE TABLE theirs (x)")
@@ -232,6 +233,6 @@ def test_a_filled_sheet_joins_the_old_judgments(cli, write, tmp_path):
     cli("pool", run, "--skip", old, "-o", tmp_path / "p.csv")
     with (tmp_path / "f.csv").open("w", newline="") as file:
         csv.writer(file).writerows(
-            [["query_id", "doc_id", "grade"], *([*row.values()][:2] + ["yes"] for row in rows(tmp_path / "p.csv"))]
+            [["query_id", "doc_id", "grade"], *([*[*row.values()][:2], "yes"] for row in rows(tmp_path / "p.csv"))]
         )
     assert cli("eval", old, run, "-j", tmp_path / "f.csv", "--format", "json").json["runs"]["r"]["mean"]["RR"] == 0.5

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from searchjudge.api.agreeing import agreement
     from searchjudge.api.auditing import audit
     from searchjudge.api.collecting import collect
-    from searchjudge.api.comparing import assert_no_regression, compare, gate
+    from searchjudge.api.comparing import compare
     from searchjudge.api.converting import convert
     from searchjudge.api.estimating import settled
     from searchjudge.api.explaining import explain, overlap
+    from searchjudge.api.gating import assert_no_regression, gate
     from searchjudge.api.inputs import read_judgments, read_runs
     from searchjudge.api.judging import pool
     from searchjudge.api.labelling import label
@@ -31,7 +32,8 @@ _HOMES = {
     "api.agreeing": "agreement",
     "api.auditing": "audit",
     "api.collecting": "collect",
-    "api.comparing": "assert_no_regression compare gate",
+    "api.comparing": "compare",
+    "api.gating": "assert_no_regression gate",
     "api.converting": "convert",
     "api.estimating": "settled",
     "api.explaining": "explain overlap",

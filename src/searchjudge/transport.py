@@ -70,7 +70,7 @@ class Client:
             lambda text: json.dumps(text)[1:-1],
             lambda text: base64.b64encode(text.encode()).decode(),
         )
-        self._secrets = sorted({spell(each) for each in secrets if each for spell in spellings}, key=len, reverse=True)  # type: ignore[no-untyped-call]
+        self._secrets = sorted({spell(each) for each in secrets if each for spell in spellings}, key=len, reverse=True)
 
     def last_milliseconds(self) -> float:
         """How long this thread's last request took, without any wait for its turn."""
@@ -133,7 +133,8 @@ class Client:
             )
         if response.status in (401, 403, 404, 405):
             raise InputError(
-                f"{server} {said} Check the {'credentials' if response.status < 404 else 'address and the names in it'}."
+                f"{server} {said} Check the "
+                f"{'credentials' if response.status < 404 else 'address and the names in it'}."
             )
         try:
             pause = urllib3.Retry().get_retry_after(response) or 0
@@ -148,7 +149,8 @@ class Client:
     def _persist(self, work: Callable[[T], None], item: T) -> str | None:
         for attempt in range(self._retries + 1):
             try:
-                return work(item)
+                work(item)
+                break
             except Failed as failure:
                 if (
                     not failure.again
@@ -174,7 +176,8 @@ class Client:
                         in_a_row = 0 if reason is None else in_a_row + 1
                         if in_a_row == GIVE_UP_AFTER:
                             raise InputError(
-                                f"Gave up after {in_a_row} failures in a row. The last: {reason}. Run the same command again to resume."
+                                f"Gave up after {in_a_row} failures in a row. The last: {reason}. "
+                                "Run the same command again to resume."
                             )
                     if progress:
                         progress(done, len(items))

@@ -7,7 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from searchjudge.api.inputs import Inputs, is_study, is_whole, rating_table, several
+from searchjudge.api.assessors import people_and_models
+from searchjudge.api.inputs import Inputs
+from searchjudge.api.sources import is_study, is_whole, rating_table, several
 from searchjudge.data.merging import PAIR, RULING, merge, without_repeats
 from searchjudge.display.agreement import Agreement, Survival
 from searchjudge.errors import InputError, listed, one_of, quoted
@@ -48,7 +50,7 @@ def agreement(
         reading,
         [name for each in ([raters] if isinstance(raters, str) else raters) for name in each.split(",")],
     )
-    people, labels = rows.filter(pl.col("model").is_null()), rows.drop_nulls("model")
+    people, labels = people_and_models(rows)
     votes = people.filter(~RULING)
     labels = labels.with_columns(assessor="model: " + pl.col("model"))
     everyone, notes = Ratings(pl.concat([votes, labels])), []
@@ -64,7 +66,8 @@ def agreement(
         ]
     if core.items >= 100 and core.disputed(1).is_empty():
         notes.append(
-            "Every assessor gave the same grade to every pair, which is most unusual. Check that the export did not repeat one person's grades."
+            "Every assessor gave the same grade to every pair, which is most unusual. "
+            "Check that the export did not repeat one person's grades."
         )
     survival = None
     if runs is not None and not (isinstance(runs, tuple) and not runs):

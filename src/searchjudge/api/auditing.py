@@ -10,7 +10,7 @@ from searchjudge.api.inputs import Inputs
 from searchjudge.api.scoring import notes_on, reading_for, score_all
 from searchjudge.data.arrays import in_threads
 from searchjudge.data.index import encode
-from searchjudge.display.pools import Audit
+from searchjudge.display.audits import Audit
 from searchjudge.errors import InputError, listed
 from searchjudge.formats import texts
 from searchjudge.formats.options import Options

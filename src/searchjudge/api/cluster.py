@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.api.inputs import Inputs
-from searchjudge.data.arrays import Array
+from searchjudge.data.arrays import Array, spans, stretches
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Block, Run, TableRun
 from searchjudge.errors import InputError, listed
@@ -53,53 +53,53 @@ class _Part:
     can_split: bool
 
 
-def _score(job: _Job, run: Run) -> _Part:
+def _score(job: _Job, run: Run) -> tuple[_Part, Run]:
+    """The scores, and the run's first and last query, which are the ones that cutting a file into shards splits."""
     find = finder(job.judgments)
 
-    def work(block: Block) -> tuple[Any, Array]:
-        found = find(block)
-        return found, block.queries.filter(found.places < 0).hash().to_numpy()
+    def work(block: Block) -> tuple[Found, Array, list[pl.DataFrame]]:
+        found, count = find(block), len(block.queries)
+        ends = [_rows(block, np.arange(count) == at) for at in (0, count - 1)]
+        return found, block.queries.filter(found.places < 0).hash().to_numpy(), ends
 
-    findings, unjudged = zip(*run.scan(work), strict=True)
+    findings, unjudged, ends = zip(*run.scan(work), strict=True)
     joined = assemble(job.judgments, list(findings), job.average)
     ranked, places = joined.ranked, joined.ranked.retrieved.nonzero()[0]
-    values = np.array([each(ranked)[places] for each in job.measures])
-    return _Part(
-        places,
-        ranked.retrieved[places],
-        values,
-        np.concatenate(unjudged),
-        joined.repeats,
-        len(ranked.row),
-        not run.by_position,
+    values, lengths = np.array([each(ranked)[places] for each in job.measures]), ranked.retrieved[places]
+    part = _Part(
+        places, lengths, values, np.concatenate(unjudged), joined.repeats, len(ranked.row), not run.by_position
     )
+    return part, TableRun("ends", *TableRun.parts_of(pl.concat([ends[0][0], ends[-1][1]])))
 
 
-def _score_shard(job: _Job, path: str) -> _Part:
+def _rows(block: Block, chosen: Array) -> pl.DataFrame:
+    """The chosen queries' rows, copied so that they keep no block in memory."""
+    lengths = np.diff(block.starts)[chosen]
+    rows, queries = spans(block.starts[:-1][chosen], lengths), chosen.nonzero()[0].repeat(lengths)
+    docs = block.docs.gather(rows) + ""
+    return pl.DataFrame({"query": block.queries.gather(queries), "doc": docs, "score": block.scores[rows]})
+
+
+def _score_shard(job: _Job, path: str) -> tuple[_Part, Run]:
     return _score(job, job.run(path))
 
 
-def _split_rows(job: _Job, path: str, part_of: Array, parts: int) -> list[pl.DataFrame]:
-    """A shard's rows for the split queries, dealt into parts."""
-
-    def rows(block: Block) -> pl.DataFrame:
-        part, lengths = part_of[job.judgments.place_of(block.queries)], np.diff(block.starts)
-        query = np.arange(len(part)).repeat(lengths)
-        kept = (part[query] >= 0).nonzero()[0]
-        columns = {
-            "query": block.queries.gather(query[kept]),
-            "doc": block.docs.gather(kept),
-            "score": block.scores[kept],
-        }
-        return pl.DataFrame(columns | {"part": part[query[kept]]})
-
-    frame = pl.concat(job.run(path).scan(rows))
-    found = frame.partition_by("part", as_dict=True, include_key=False)
-    return [found.get((part,), frame.drop("part").clear()) for part in range(parts)]
+def _split_rows(job: _Job, path: str, scored: tuple[_Part, Run], part_of: Array, parts: int) -> list[pl.DataFrame]:
+    """A shard's rows for the split queries, dealt into parts. It is read again only if more than its ends are split."""
+    (part, ends), place_of = scored, job.judgments.place_of
+    enough = np.isin(part.places[part_of[part.places] >= 0], place_of(ends.top(1)["query"])).all()
+    frame = pl.concat(
+        (ends if enough else job.run(path)).scan(lambda block: _rows(block, part_of[place_of(block.queries)] >= 0))
+    )
+    queries, starts = stretches(frame["query"])
+    found = frame.with_columns(part=part_of[place_of(queries)].repeat(np.diff(starts))).partition_by(
+        "part", as_dict=True, include_key=False
+    )
+    return [found.get((at,), frame.clear()) for at in range(parts)]
 
 
 def _score_regrouped(job: _Job, *frames: pl.DataFrame) -> _Part:
-    return _score(job, TableRun("regrouped", *TableRun.parts_of(pl.concat(frames))))
+    return _score(job, TableRun("regrouped", *TableRun.parts_of(pl.concat(frames))))[0]
 
 
 def _same(value: Any) -> Any:
@@ -149,15 +149,26 @@ def score_shards(cluster: Any, inputs: Inputs, runs: Any, measures: Sequence[Mea
         ),
         average,
     )
+    # This also fills the measures' caches, which must not change while a worker sends the job on to another.
+    nothing = np.zeros(0, np.int64)
+    if_missing = np.array(
+        [
+            each(assemble(inputs.judgments, [Found(nothing, nothing, nothing, nothing, None)]).ranked)
+            for each in measures
+        ]
+    )
     with _client(cluster) as client:
         shared = client.submit(_same, job, pure=False)  # as a task, it is made again if its worker dies
-        return [_score_run(client, shared, job, name, path) for name, path in zip(names, paths, strict=True)]
+        return [
+            _score_run(client, shared, job, if_missing, name, path) for name, path in zip(names, paths, strict=True)
+        ]
 
 
-def _score_run(client: Any, shared: Any, job: _Job, name: str, path: Any) -> Scored:
+def _score_run(client: Any, shared: Any, job: _Job, if_missing: Array, name: str, path: Any) -> Scored:
     judgments = job.judgments
     shards = [os.path.abspath(each) for each in (files_in(path) if os.path.isdir(path) else [path])]
-    parts: list[_Part] = client.gather([client.submit(_score_shard, shared, shard, pure=False) for shard in shards])
+    scored = {shard: client.submit(_score_shard, shared, shard, pure=False) for shard in shards}
+    parts: list[_Part] = client.gather([client.submit(getitem, each, 0, pure=False) for each in scored.values()])
     places = np.concatenate([part.places for part in parts])
     if not len(places):
         raise InputError(f"{name} has no query in common with the judgments, which have {listed(judgments.queries)}.")
@@ -166,22 +177,24 @@ def _score_run(client: Any, shared: Any, job: _Job, name: str, path: Any) -> Sco
         holders = [(shard, part) for shard, part in zip(shards, parts, strict=True) if split[part.places].any()]
         if not all(part.can_split for _, part in holders):
             raise InputError(
-                f"{name}: the query {listed(judgments.queries.filter(split), 1)} is in several shards, and there is no rank or score to merge them by."
+                f"{name}: the query {listed(judgments.queries.filter(split), 1)} is in several shards, and there is "
+                "no rank or score to merge them by."
             )
         rows = np.bincount(places, np.concatenate([part.lengths for part in parts]), judgments.query_count)
         numbers, part_of = np.unique(rows[split].cumsum() // REGROUPED_ROWS, return_inverse=True)
         plan = np.full(judgments.query_count + 1, -1)  # the spare last entry is for unjudged queries
         plan[split.nonzero()[0]] = part_of
         planned = client.submit(_same, plan, pure=False)
-        dealt = [client.submit(_split_rows, shared, shard, planned, len(numbers), pure=False) for shard, _ in holders]
+        dealt = [
+            client.submit(_split_rows, shared, shard, scored[shard], planned, len(numbers), pure=False)
+            for shard, _ in holders
+        ]
         pieces = ([client.submit(getitem, each, at, pure=False) for each in dealt] for at in range(len(numbers)))
         regrouped = [client.submit(_score_regrouped, shared, *each, pure=False) for each in pieces]
         del dealt
         parts += client.gather(regrouped)
 
-    nothing = np.zeros(0, np.int64)
-    empty = assemble(judgments, [Found(nothing, nothing, nothing, nothing, None)]).ranked
-    values, retrieved = np.array([each(empty) for each in job.measures]), empty.retrieved.copy()
+    values, retrieved = if_missing.copy(), np.zeros(judgments.query_count, np.int64)
     for part in parts:  # the regrouped parts come last, and replace what single shards made of the split queries
         values[:, part.places], retrieved[part.places] = part.values, part.lengths
     unjudged = len(np.unique(np.concatenate([part.unjudged for part in parts])))

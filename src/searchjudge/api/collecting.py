@@ -52,14 +52,14 @@ def collect(
     encoding: Pairs | None = None,
     progress: Progress | None = None,
 ) -> Collected:
-    """Ask an engine every query. `engine` is an engine file, the same keys as a dict, or a function of the query's text.
+    """Ask an engine every query. `engine` is an engine file, its keys as a dict, or a function of the query's text.
 
     A function runs on one thread unless `concurrency` says otherwise, and is not retried unless `retries` does.
     If any query fails, no run is written. With an `output`, the same call resumes where it stopped.
     """
     settings = Settings(depth=depth or 100, concurrency=1, retries=0) if callable(engine) else load(engine, depth)
     given: dict[str, Any] = {"concurrency": concurrency, "rate": rate, "timeout": timeout, "retries": retries}
-    job = vars(settings) | dict.fromkeys(given) | {"function": callable(engine) and getattr(engine, "__qualname__", "")}
+    job = vars(settings) | dict.fromkeys(given) | {"function": getattr(engine, "__qualname__", None)}
     settings = replace(settings, **{key: value for key, value in given.items() if value is not None})
     remote = None if callable(engine) else Engine(settings)
     client = Client(
@@ -76,7 +76,8 @@ def collect(
         refuse_overwrite(output, force)
         if format_of(output) == "trec" and (spaced := [query for query, _ in asked if len(query.split()) > 1]):
             raise InputError(
-                f"{output} would be a TREC file, which cannot hold the query id {quoted(spaced[0])}. End its name in .jsonl or .csv."
+                f"{output} would be a TREC file, which cannot hold the query id {quoted(spaced[0])}. "
+                "End its name in .jsonl or .csv."
             )
 
     with Journal(output, job) as journal:
@@ -93,7 +94,8 @@ def collect(
             reasons = "; ".join(f"{quoted(query)}: {reason}" for (query, _), reason in failures[:3])
             resume = " The other answers are kept; run the same command again to retry these." * (output is not None)
             raise InputError(
-                f"No run was made, because {len(failures):,} of {counted(len(asked), 'query')} failed. {reasons}.{resume}"
+                f"No run was made, because {len(failures):,} of {counted(len(asked), 'query')} failed. "
+                f"{reasons}.{resume}"
             )
         answers = [(query, text, *journal.done[query, text]) for query, text in asked]
         records = [
@@ -111,7 +113,8 @@ def collect(
         )
         if empty := [query for query, _, found, _ in answers if not found]:
             notes.append(
-                f"The engine found nothing for {counted(len(empty), 'query')} ({listed(empty)}). Such a query will score 0."
+                f"The engine found nothing for {counted(len(empty), 'query')} ({listed(empty)}). "
+                "Such a query will score 0."
             )
         if output is not None:
             notes += write(rows, output, "records" if format_of(output) == "json" else None)
@@ -121,7 +124,8 @@ def collect(
         journal.finish()
     median, slow = np.percentile([latency for *_, latency in answers], [50, 95]).tolist()
     message = (
-        f"Collected {counted(len(rows), 'result')} for {counted(len(asked), 'query')}{f' into {output}' * (output is not None)}. "
+        f"Collected {counted(len(rows), 'result')} for "
+        f"{counted(len(asked), 'query')}{f' into {output}' * (output is not None)}. "
         f"Latency: median {median:.0f} ms, 95th percentile {slow:.0f} ms."
     )
     name = "run" if output is None else stem(str(output))

@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from searchjudge.api.inputs import Inputs, is_study, rating_table, several
+from searchjudge.api.inputs import Inputs
+from searchjudge.api.sources import is_study, rating_tables, several
 from searchjudge.data.merging import PAIR, without_repeats
 from searchjudge.data.runs import Run
 from searchjudge.display.result import Summary
@@ -43,7 +44,7 @@ def convert(
     """
     reading = Reading(**options)
     if is_study_name(output):
-        from searchjudge.api.judging import import_judgments
+        from searchjudge.api.importing import import_judgments
 
         return import_judgments(source, output, reading)
     refuse_overwrite(output, force)
@@ -108,13 +109,13 @@ def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFr
     if (
         (is_study(several(source)[0], reading) and not each)
         or reading.assessor
-        or reading.model_labels
+        or reading.model_labels is not None
         or reading.chunked_judgments
         or reading.merge_urls
     ):
         judgments = Inputs(source, reading).judgments
         return judgments.to_frame(), judgments.notes
-    tables = [rating_table(item, reading) for item in several(source)]
+    tables = rating_tables(source, reading)
     rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
     if "subtopic" in rows.columns and rows["subtopic"].n_unique() == 1:
         rows = rows.drop("subtopic")

@@ -7,9 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from searchjudge.api.comparing import Contest, judge_contest
-from searchjudge.api.inputs import Inputs, studies_in
+from searchjudge.api.comparing import judge_contest
+from searchjudge.api.contest import Contest
+from searchjudge.api.inputs import Inputs
 from searchjudge.api.judging import inputs_so_far
+from searchjudge.api.sources import studies_in
 from searchjudge.data.arrays import in_threads
 from searchjudge.data.judgments import UNLISTED, Judgments
 from searchjudge.data.runs import Run
@@ -62,7 +64,8 @@ def estimate_all(
         model = GradeModel(pool, grades, judgments.top_grade, None if labels is None else labels.grades_of(pool.pairs))
         scoring.estimate(scored, rankings, own, _worlds(extended, rows, model.draws(DRAWS, seed)), CAUTION)
         notes.append(
-            f"Estimated for {', '.join(each.label for each in own)}: {len(rows):,} of the {counted(len(pool), 'pair')} in "
+            f"Estimated for {', '.join(each.label for each in own)}: "
+            f"{len(rows):,} of the {counted(len(pool), 'pair')} in "
             f"the runs' top {depth} are unjudged, and were filled in from how the runs rank them"
             f"{' and from model labels' * (labels is not None)}. Deeper unjudged results count as irrelevant."
         )

@@ -88,11 +88,13 @@ def overlap(
     shared = sum(top["query"].n_unique() for top in tops) - len(values)
     if not shared:
         raise InputError(
-            f"The runs have no query in common: {listed(tops[0]['query'].unique())} and {listed(tops[1]['query'].unique())}."
+            "The runs have no query in common: "
+            f"{listed(tops[0]['query'].unique())} and {listed(tops[1]['query'].unique())}."
         )
     notes = inputs.notes() + [
         f"Only one run answers {counted(len(values) - shared, 'query')}. Such a query scores 0."
     ] * (shared < len(values))
     mean = float(values["RBO"].to_numpy().mean())
-    message = f"RBO(p={p:g}) of {runs[0].name} and {runs[1].name} is {shown(mean, 4)}, the mean of {counted(len(values), 'query')}."
+    message = f"RBO(p={p:g}) of {runs[0].name} and {runs[1].name} is {shown(mean, 4)}, "
+    message += f"the mean of {counted(len(values), 'query')}."
     return Summary(message, notes, mean=mean, per_query=dict(values.iter_rows()))

@@ -1,7 +1,7 @@
-"""What should be judged next, and bringing grades into a study."""
+"""What should be judged next?"""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Unpack
@@ -9,17 +9,18 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from searchjudge.api.inputs import Inputs, rating_table, several
+from searchjudge.api.assessors import people_and_models
+from searchjudge.api.details import described
+from searchjudge.api.inputs import Inputs
+from searchjudge.api.sources import rating_table, several
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import Judgments
-from searchjudge.data.merging import PAIR, RULING, place, without_repeats
+from searchjudge.data.merging import PAIR
 from searchjudge.display.pools import Pooled
-from searchjudge.display.result import Summary
-from searchjudge.errors import EmptyInput, InputError, counted, listed, one_of, quoted
-from searchjudge.formats import spelling, texts, values
+from searchjudge.errors import EmptyInput, InputError, counted, listed, one_of
+from searchjudge.formats import texts, values
 from searchjudge.formats.files import is_study_name, refuse_overwrite
 from searchjudge.formats.options import Options, Pairs, Reading, pairs
-from searchjudge.formats.tables import EXTRA
 from searchjudge.formats.write import write_pool
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
 from searchjudge.pooling.strategies import STRATEGIES, choose
@@ -45,7 +46,7 @@ def inputs_so_far(sources: Any, reading: Reading) -> Inputs:
             rows = rating_table(source, reading).frame
         except EmptyInput:
             return False
-        return bool((rows.filter(pl.col("model").is_null()) if "model" in rows.columns else rows)["grade"].count())
+        return bool(people_and_models(rows)[0]["grade"].count())
 
     given = [] if sources is None or (isinstance(sources, list | tuple | dict) and not sources) else several(sources)
     return Inputs([each for each in given if has_grades(each)] or None, reading, fill_with_labels=False)
@@ -55,7 +56,7 @@ def _grades(judgments: Judgments | None, candidates: Pool) -> Array:
     return np.full(len(candidates), np.nan) if judgments is None else judgments.grades_of(candidates.pairs)
 
 
-def _blind(chosen: pl.DataFrame, seed: int) -> pl.DataFrame:
+def blind(chosen: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Query by query, and shuffled within each, so that the order gives away neither engine nor rank."""
     shuffled = chosen.with_columns(luck=np.random.default_rng(seed).random(len(chosen)))
     return shuffled.sort(pl.col("luck").first().over("query"), "luck").drop("luck")
@@ -99,7 +100,7 @@ def pool(
     inputs = inputs_so_far(
         earlier + [each for each in skipped if str(each) not in map(str, earlier)], Reading(**options)
     )
-    loaded, notes = inputs.runs(runs), []
+    loaded, notes = inputs.runs(runs), list[str]()
     reach = depth * LOOK_DEEPER if to_study or strategy == "adaptive" else depth
     tops = list(in_threads(lambda run: run.top(reach), loaded))
     if queries is not None:
@@ -116,12 +117,12 @@ def pool(
     labels = None if inputs.labels is None else inputs.labels.grades_of(candidates.pairs)
     first = min(budget, BATCH) if budget and to_study and strategy == "adaptive" else budget
     picks = choose(candidates, strategy, grades, waiting, first, seed, judgments.top_grade if judgments else 1, labels)
-    chosen, free = _blind(candidates.pairs[picks], seed), np.isnan(grades) & ~waiting
+    chosen, free = blind(candidates.pairs[picks], seed), np.isnan(grades) & ~waiting
     later = min(budget or 0, int(free.sum())) - len(chosen) if first != budget else 0
-    described = inputs.described(candidates.pairs.filter(free) if later else chosen, queries, docs)
-    notes += inputs.notes() + _text_notes(described, docs is not None, output is not None)
+    shown = described(inputs, candidates.pairs.filter(free) if later else chosen, queries, docs)
+    notes += inputs.notes() + _text_notes(shown, docs is not None, output is not None)
     if to_study and output is not None:
-        with _opened(output) as study, study.writing():
+        with opened_study(output) as study, study.writing():
             if grades_named or not earlier:
                 study.set_scale(grades_named or DEFAULT_SCALE)
             if per_pair:
@@ -129,7 +130,7 @@ def pool(
             if guidelines is not None:
                 study.configure(guidelines=guidelines)
             study.add_runs({run.name: top for run, top in zip(loaded, tops, strict=True)})
-            study.add_pairs(described)
+            study.add_pairs(shown)
             study.enqueue(chosen)
             study.configure(
                 depth=max(depth, study.setting("depth", 0))
@@ -137,14 +138,17 @@ def pool(
                 else study.setting("depth", min(depth, 10))
             )
             if later:
-                study.configure(budget=later, depth=depth, model_labels=inputs.reading.model_labels or None)
+                wanted = inputs.reading.model_labels
+                study.configure(
+                    budget=later, depth=depth, model_labels=wanted if isinstance(wanted, str | bool) else None
+                )
         if later and skipped:
             notes.append(
                 f"Later choices learn only from the study. To count earlier grades, convert them into {output} first."
             )
     elif output is not None:
-        notes += write_pool(described, output, list(grades_named or DEFAULT_SCALE), force)
-    shown = chosen.join(described, PAIR, "left", maintain_order="left")
+        notes += write_pool(shown, output, list(grades_named or DEFAULT_SCALE), force)
+    shown = chosen.join(shown, PAIR, "left", maintain_order="left")
     return Pooled(shown, len(candidates), int((~free).sum()), later, depth, output and str(output), notes)
 
 
@@ -153,21 +157,22 @@ def _only(tops: list[pl.DataFrame], queries: pl.Series, notes: list[str]) -> lis
     left_out = answered.filter(~answered.is_in(queries.implode()))
     if len(left_out) == len(answered):
         raise InputError(
-            f"The runs and --queries have no query in common: {listed(answered)} and {listed(queries)}. Use the same ids in both."
+            f"The runs and --queries have no query in common: {listed(answered)} and {listed(queries)}. "
+            "Use the same ids in both."
         )
     if len(left_out):
         notes.append(f"Left out {counted(len(left_out), 'query')} that --queries does not list ({listed(left_out)}).")
     return [top.filter(pl.col("query").is_in(queries.implode())) for top in tops]
 
 
-def _text_notes(described: pl.DataFrame, docs_given: bool, to_judge: bool) -> list[str]:
-    bare = described.filter(
+def _text_notes(shown: pl.DataFrame, docs_given: bool, to_judge: bool) -> list[str]:
+    bare = shown.filter(
         pl.all_horizontal(pl.col("title", "text", "url").is_null()), ~pl.col("doc").str.contains("^https?://")
     )
     if bare.is_empty() or not (docs_given or to_judge):
         return []
     advice = f" ({listed(bare['doc'])}). Check the ids in --docs." if docs_given else ". --docs FILE attaches it."
-    return [f"There is no document text for {len(bare):,} of {counted(len(described), 'pair')}{advice}"]
+    return [f"There is no document text for {len(bare):,} of {counted(len(shown), 'pair')}{advice}"]
 
 
 def _queued(study: Study, candidates: Pool) -> Array:
@@ -176,7 +181,7 @@ def _queued(study: Study, candidates: Pool) -> Array:
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[Study]:
+def opened_study(path: str | os.PathLike[str]) -> Iterator[Study]:
     """The study, which is made if need be, and removed again if making it fails."""
     is_new = not os.path.exists(path)
     try:
@@ -204,69 +209,6 @@ def top_up(study: Study) -> int:
         candidates, "adaptive", _grades(inputs.judgments, candidates), taken, size, seed, max(study.scale), labels
     )
     with study.writing():
-        added = study.enqueue(_blind(candidates.pairs[picks], seed))
+        added = study.enqueue(blind(candidates.pairs[picks], seed))
         study.configure(budget=max(study.setting("budget") - added, 0) if len(picks) == size else 0)
     return added
-
-
-def import_judgments(source: Any, path: str | os.PathLike[str], reading: Reading) -> Summary:
-    """Append grades to a study, which is made from their pairs if it does not exist. Model labels stay model labels."""
-    tables = [rating_table(each, reading) for each in several(source)]
-    rules = frozenset().union(*(table.spelling for table in tables))
-    rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed").drop_nulls("doc")
-    rows = rows.with_columns(
-        pl.lit(None, pl.String).alias(name)
-        for name in ("assessor", "model", "ruling", "note", f"{EXTRA}prompt")
-        if name not in rows.columns
-    )
-    rows = rows.with_columns(assessor=pl.col("assessor").fill_null(pl.lit(reading.assessor, pl.String)), ruling=RULING)
-    graded = without_repeats(rows.filter(pl.col("grade") >= 0), [*PAIR, "model"])
-    if graded.select((pl.col("assessor").is_null() & pl.col("model").is_null()).any()).item():
-        raise InputError(f"Say who gave the grades in {tables[0].name}: --assessor NAME.")
-    is_new, notes = not os.path.exists(path), []
-    with _opened(path) as study, study.writing():
-        if is_new:
-            used = sorted({0.0, 1.0, *graded["grade"].unique()})
-            study.set_scale(
-                {grade: f"Grade {grade:g}" for grade in used} if used != list(DEFAULT_SCALE) else DEFAULT_SCALE
-            )
-            study.add_pairs(rows.unique(PAIR, maintain_order=True))
-            study.enqueue(_blind(rows.select(PAIR).unique(maintain_order=True), 0))
-        off_scale = ~graded["grade"].is_in(list(study.scale))
-        problem = f"the grade {{}} is not on the study's scale of {', '.join(f'{each:g}' for each in study.scale)}. Map it with --grades."
-        values.refuse(off_scale, graded["grade"], lambda row: place(graded.row(row, named=True)), problem)
-        known = spelling.respelled_rows(study.pairs(), rules)
-        graded = graded.join(known, PAIR, "left", maintain_order="left")
-        unmatched, graded = graded.filter(pl.col("pair").is_null()), graded.drop_nulls("pair")
-        if graded.is_empty() and len(unmatched):
-            raise InputError(
-                f"No row of {tables[0].name} matches a pair in {path}, such as {listed(known.select(PAIR).iter_rows(), 1)}. Use the same ids in both."
-            )
-        people, labels = graded.filter(pl.col("model").is_null()), graded.drop_nulls("model")
-        numbers: Mapping[str, int] = {
-            name: study.assessor(name) for name in people["assessor"].unique(maintain_order=True)
-        }
-        added = study.add_grades(
-            (pair, numbers[name], *rest)
-            for pair, name, *rest in people.select(
-                "pair", "assessor", "grade", "ruling", pl.col("note").cast(pl.String)
-            ).iter_rows()
-        )  # type: ignore[misc]
-        for (model, prompt), part in labels.group_by("model", f"{EXTRA}prompt", maintain_order=True):
-            added += study.add_labels(
-                study.labeller(str(model), str(prompt or "")), part.select("pair", "grade").iter_rows()
-            )
-    notes += [
-        f"{place(row)}: {quoted(row['doc'])} for query {quoted(row['query'])} matches no pair in the study."
-        for row in unmatched.head(10).iter_rows(named=True)
-    ]
-    if len(unmatched):
-        notes.append(f"Left out {counted(len(unmatched), 'row')} that matched nothing.")
-    same = f" {len(graded) - added:,} were there already." * (added < len(graded))
-    return Summary(
-        f"Added {counted(added, 'grade')} to {path}.{same}",
-        notes,
-        output=str(path),
-        added=added,
-        unmatched=len(unmatched),
-    )

@@ -7,8 +7,10 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from searchjudge.api.inputs import Inputs, is_study, rating_table
+from searchjudge.api.details import described
+from searchjudge.api.inputs import Inputs
 from searchjudge.api.judging import parse_scale
+from searchjudge.api.sources import is_study, rating_table
 from searchjudge.data.merging import PAIR
 from searchjudge.display.result import Summary
 from searchjudge.errors import InputError, counted, quoted
@@ -70,15 +72,21 @@ def label(
             raise InputError("A study keeps its own labels and has its own scale, so leave out -o and --scale.")
         if not study and not dry_run and (output is None or format_of(output) in ("trec", "json")):
             raise InputError(
-                "A sheet's labels go to a file of their own, apart from people's grades. Name one with -o, ending in .csv, .xlsx or .jsonl."
+                "A sheet's labels go to a file of their own, apart from people's grades. "
+                "Name one with -o, ending in .csv, .xlsx or .jsonl."
             )
         grades = study.scale if study else parse_scale(scale) if scale else DEFAULT_SCALE
         grader = Grader(
-            model, prompt, grades, guidelines or (study and study.setting("guidelines")), max_chars, request or {}
+            model,
+            prompt,
+            grades,
+            guidelines or (study.setting("guidelines") if study else None),
+            max_chars,
+            request or {},
         )
         rows = study.texts() if study else _sheet(source, inputs.reading)
-        pairs = inputs.described(
-            rows.select(*PAIR, *["pair"] * bool(study)).unique(PAIR, maintain_order=True), queries, docs, [rows]
+        pairs = described(
+            inputs, rows.select(*PAIR, *["pair"] * bool(study)).unique(PAIR, maintain_order=True), queries, docs, [rows]
         )
         journal = stack.enter_context(Journal(None if study else output, [model, grader.prompt]))
         if study:
@@ -96,7 +104,8 @@ def label(
         )
         if cut := sum(len(pair["text"] or "") > max_chars for pair in left):
             notes.append(
-                f"The model sees only the first {max_chars:,} characters of {counted(cut, 'document')}. --max-chars changes that."
+                f"The model sees only the first {max_chars:,} characters of {counted(cut, 'document')}. "
+                "--max-chars changes that."
             )
         if bare := {
             pair["query"] for pair in left if not pair["query_text"] and not any(map(str.isalpha, pair["query"]))
@@ -106,7 +115,10 @@ def label(
             )
         tokens = sum(len(grader.message(pair)) for pair in left) // CHARACTERS_PER_TOKEN
         if dry_run or not url:
-            message = f"This would send {counted(len(left), 'request')} of about {tokens:,} tokens in all, at {CHARACTERS_PER_TOKEN} characters a token. {len(done):,} are labelled already."
+            message = (
+                f"This would send {counted(len(left), 'request')} of about {tokens:,} tokens in all, at "
+                f"{CHARACTERS_PER_TOKEN} characters a token. {len(done):,} are labelled already."
+            )
             return Summary(message, notes, requests=len(left), tokens=tokens, already=len(done))
 
         def one(pair: dict[str, Any]) -> None:
@@ -125,7 +137,8 @@ def label(
                 labels.with_columns(pl.lit(model).alias("model"), pl.lit(grader.prompt).alias(_PROMPT)), output
             )
             journal.finish()
-    message = f"{model} labelled {counted(len(left) - len(failures), 'pair')} in {output or source}. {len(done):,} were labelled already."
+    message = f"{model} labelled {counted(len(left) - len(failures), 'pair')} in {output or source}."
+    message += f" {len(done):,} were labelled already." * bool(done)
     if failures:
         pair, reason = failures[0]
         raise InputError(

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any, Unpack
 
-from searchjudge.api.comparing import Contest, judge_contest
+from searchjudge.api.comparing import judge_contest
+from searchjudge.api.contest import Contest
 from searchjudge.api.inputs import Inputs
 from searchjudge.api.scoring import reading_for
 from searchjudge.display.page import page

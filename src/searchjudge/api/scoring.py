@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Unpack
 
+from searchjudge.api.details import groups_of, weights_of
 from searchjudge.api.inputs import Inputs
 from searchjudge.data.arrays import in_threads
 from searchjudge.data.runs import MappingRun, Run
-from searchjudge.display.ranks import Curves, RankTable, Score, pool_views
+from searchjudge.display.curves import Curves
+from searchjudge.display.ranks import RankTable, Score, pool_views
 from searchjudge.display.scores import Scores
 from searchjudge.errors import InputError, one_of, quoted
 from searchjudge.evaluation import scoring
@@ -88,7 +90,10 @@ class Evaluator:
             scored, extra = estimate_all(inputs, inputs.runs(run), measures, self._average, self._seed)
         else:
             scored = score_all(inputs, inputs.runs(run), measures, self._average)
-        groups, weights = inputs.groups(self._groups, self._queries), inputs.weights(self._weights, self._queries)
+        groups, weights = (
+            groups_of(inputs, self._groups, self._queries),
+            weights_of(inputs, self._weights, self._queries),
+        )
         scores = Scores(
             inputs.judgments,
             measures,

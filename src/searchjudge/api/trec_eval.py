@@ -23,48 +23,11 @@ _FAMILIES = {  # measures that print a line for each of these parameters
     "success": "1,5,10",
     "unj": "5,10,20",
 } | dict.fromkeys(["P", "recall", "ndcg_cut", "map_cut", "relative_P"], _CUTOFFS)
-_ORDER = [
-    "runid",
-    "num_q",
-    "num_ret",
-    "num_rel",
-    "num_rel_ret",
-    "map",
-    "gm_map",
-    "Rprec",
-    "bpref",
-    "recip_rank",
-    "iprec_at_recall",
-    "P",
-    "relstring",
-    "recall",
-    "infAP",
-    "gm_bpref",
-    "Rprec_mult",
-    "utility",
-    "11pt_avg",
-    "binG",
-    "G",
-    "dcg",
-    "ideal_dcg",
-    "ndcg",
-    "ndcg_rel",
-    "Rndcg",
-    "ndcg_cut",
-    "map_cut",
-    "relative_P",
-    "success",
-    "set_P",
-    "set_relative_P",
-    "set_recall",
-    "set_map",
-    "set_F",
-    "num_nonrel_judged_ret",
-    "yaap",
-    "rbp",
-    "rbp_resid",
-    "unj",
-]
+_ORDER = """
+    runid num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank iprec_at_recall P relstring recall infAP
+    gm_bpref Rprec_mult utility 11pt_avg binG G dcg ideal_dcg ndcg ndcg_rel Rndcg ndcg_cut map_cut relative_P success
+    set_P set_relative_P set_recall set_map set_F num_nonrel_judged_ret yaap rbp rbp_resid unj
+""".split()
 _SETS = {
     "official": _ORDER[:12],
     "set": [*_ORDER[:5], "utility", "set_P", "set_recall", "set_relative_P", "set_map", "set_F"],
@@ -100,7 +63,8 @@ def _requested(names: Sequence[str], version: int) -> dict[str, list[str]]:
         name, _, parameters = text.partition(".")
         if "prefs" in name or name.endswith("jg"):
             raise InputError(
-                f"{name} needs preference or judge-group judgments, which searchjudge does not read. Use trec_eval for it."
+                f"{name} needs preference or judge-group judgments, which searchjudge does not read. "
+                "Use trec_eval for it."
             )
         if name not in known and name not in _SETS:
             raise InputError(f"trec_eval {version} has no measure {quoted(name)}.{suggestion(name, [*known, *_SETS])}")

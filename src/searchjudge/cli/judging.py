@@ -92,7 +92,8 @@ def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any)
     announce(server.links)
     if options["host"] not in LOOPBACK and not (options["public_url"] or "").startswith("https:"):
         tell(
-            "Note: other machines can connect, over plain HTTP. Outside a network that you trust, put an HTTPS proxy in front."
+            "Note: other machines can connect, over plain HTTP. "
+            "Outside a network that you trust, put an HTTPS proxy in front."
         )
     tell(f"Serving {study} at {server.url} until Ctrl-C. Each link is a secret; --assessor NAME makes another.")
     with contextlib.suppress(KeyboardInterrupt):

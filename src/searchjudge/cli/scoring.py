@@ -109,7 +109,8 @@ def overlap(**options: Any) -> None:
 def _refuse(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
     if value not in (None, "qrels", "trec_results"):
         raise InputError(
-            f"{parameter.opts[0]} {value}: the preference, judge-group and z-score modes are not supported. Use trec_eval for them."
+            f"{parameter.opts[0]} {value}: the preference, judge-group and z-score modes are not supported. "
+            "Use trec_eval for them."
         )
 
 

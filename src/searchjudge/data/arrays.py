@@ -39,7 +39,7 @@ def places(groups: Array) -> Array:
 
 
 def floats(values: Iterable[Any]) -> Array:
-    """Python's or NumPy's numbers as an array, nearly twice as fast as np.fromiter. Anything else raises struct.error."""
+    """Numbers as an array, nearly twice as fast as np.fromiter. Anything else raises struct.error."""
     values = values if isinstance(values, list) else list(values)
     return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
 

@@ -1,7 +1,7 @@
 """Judgments: one grade for each judged (query, document) pair, and an index to find them."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -41,6 +41,10 @@ class Judgments:
     subtopics: Subtopics | None = None
     details: pl.DataFrame | None = None  # the rows as read, with their lines and any other columns
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what can be worked out again. Hashes may differ on another machine."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"_memo": {}}
 
     def __len__(self) -> int:
         return len(self.grades)

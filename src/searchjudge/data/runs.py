@@ -181,7 +181,7 @@ def portions(starts: Array, share: int = 1) -> Iterator[slice]:
 
 def id_text(value: object) -> str:
     """An id as text. A whole number is the same id whether it comes as 7, 7.0 or "7"."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")

@@ -106,8 +106,10 @@ class Agreement(Result):
                 if at < 5 or each.wins[name]
             ]
             caption = (
-                f"{each.winner} stays the winner in {percent(each.wins[each.winner])} of {each.draws:,} draws of one assessor "
-                f"for each query. The drawn orders agree with the merged one at a Kendall's tau of {shown(each.tau, 2)}."
+                f"{each.winner} stays the winner in {percent(each.wins[each.winner])} of {each.draws:,} draws of one "
+                "assessor "
+                "for each query. "
+                f"The drawn orders agree with the merged one at a Kendall's tau of {shown(each.tau, 2)}."
             )
             parts.append(View("Does the winner survive?", ["run", each.measure, "wins"], rows, caption=caption))
         return parts

@@ -28,22 +28,9 @@ def describe(definition: Definition) -> dict[str, Any]:
     }
 
 
-def reference() -> str:
-    """The reference page, in Markdown."""
-    sections = []
-    for each in map(describe, DEFINITIONS.values()):
-        also = f" Also called {', '.join(f'`{name}`' for name in each['aliases'])}." if each["aliases"] else ""
-        formula = "\n".join(f"    {line}" for line in each["formula"])
-        parameters = ", ".join(f"`{parameter}`" for parameter in each["parameters"])
-        sections.append(
-            f"### {each['name']}\n\n{each['meaning']}\n\n{formula}\n\n{each['caveats']}\n\nParameters: {parameters}.{also}\n"
-        )
-    return "\n".join(sections)
-
-
 @dataclass
 class Working:
-    """One query of one run: rank, doc_id, grade, hits, precision, recall, adds and so_far; and the figures behind it."""
+    """One query of one run. `rows` say what each rank adds, and `figures` are the totals behind the value."""
 
     run: str
     query: str

@@ -11,8 +11,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from searchjudge.display import plots
-from searchjudge.display.comparisons import Comparison, Evidence, short
-from searchjudge.display.ranks import Curves, RankTable
+from searchjudge.display.comparisons import Comparison
+from searchjudge.display.curves import Curves
+from searchjudge.display.evidence import Evidence, short
+from searchjudge.display.ranks import RankTable
 from searchjudge.display.views import Part, View, as_html, percent, shown, span
 from searchjudge.errors import counted
 from searchjudge.measures.coverage import judged_share
@@ -79,7 +81,7 @@ def page(
             "",
             ["run", *evidence.values],
             means,
-            caption="Each mean with its 95% interval over queries. To compare two runs, use the paired intervals above.",
+            caption="Each mean with its 95% interval over queries. To compare runs, use the paired intervals.",
         ),
         means_figure=plots.means(evidence.names, evidence.values[measure].mean(axis=1), limits[measure], measure),
         curves_figure=plots.curves(curves, "all" if small else "mean"),

@@ -19,7 +19,7 @@ from searchjudge.evaluation.by_rank import by_rank
 from searchjudge.formats.files import replacing
 
 if TYPE_CHECKING:
-    from searchjudge.display.ranks import Curves
+    from searchjudge.display.curves import Curves
 
 KINDS = ("all", "raw", "interpolated", "mean")
 MOST_LINES, MOST_PANELS = 8, 6

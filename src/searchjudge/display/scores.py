@@ -155,7 +155,7 @@ class Scores(Result):
             for each in self.measures
             if each.definition.shape != "fixed" and not each.definition.lower_is_better
         }
-        rows = []
+        rows: list[list[str | Cell]] = []
         for each, mean in zip(self.scored, means, strict=True):
             limits = self._intervals(each)
             texts = [

@@ -144,7 +144,7 @@ def _latex(text: str) -> str:
     def one(character: str) -> str:
         if character in _LATEX or " " <= character <= "~":
             return _LATEX.get(character, character)
-        letter, *accents = unicodedata.normalize("NFD", character)
+        letter, *accents = list(unicodedata.normalize("NFD", character))
         if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
             return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
         return f"{{[}}U+{ord(character):04X}{{]}}"

@@ -67,7 +67,7 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid TOML in UTF-8: {error}.") from None
-    own = {key.lower(): value for key, value in given.items()} | ({"depth": depth} if depth else {})
+    own: dict[str, Any] = {key.lower(): value for key, value in given.items()} | ({"depth": depth} if depth else {})
     kind = one_of(f"{name}: engine", str(own.pop("engine", "http")).lower(), PRESETS)
     preset = PRESETS.get(PRESETS[kind].get("like"), {}) | PRESETS[kind]
     preset.pop("like", None)
@@ -101,7 +101,8 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
             raise InputError(f"{name} lacks the key {key}. Add it.")
     if not 1 <= settings.depth <= settings.max_depth or settings.page_size < 1:
         raise InputError(
-            f"{name}: depth must be from 1 to {settings.max_depth:,}, past which the engine cuts results off, and page_size "
+            f"{name}: depth must be from 1 to {settings.max_depth:,}, past which the engine cuts results off, and "
+            "page_size "
             "1 or more. If your engine allows more, set max_depth."
         )
     settings.url = settings.url.rstrip("/").removesuffix("/solr" * (kind == "solr")) if settings.path else settings.url

@@ -52,7 +52,7 @@ def estimate(
     draws: Iterable[Judgments],
     caution: float,
 ) -> None:
-    """Set the runs' values to their means over draws of the unjudged grades. The samples spread `caution` times wider."""
+    """Set the runs' values to their means over draws of the grades. The samples spread `caution` times wider."""
 
     def under(judgments: Judgments) -> Array:
         return np.array(

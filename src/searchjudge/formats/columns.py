@@ -150,7 +150,7 @@ def roles_of(
 
     by_row, by_query = assign(_HEADERS, False), assign(_LIST_HEADERS, False)
     held = [headers[by_query[role]] for role in ("retrieved", "gold", "ids") if role in by_query]
-    one_doc = "doc" in given or "rank" in by_row or set(names) & set(" ".join(_HEADERS["doc"][:4]).split())
+    one_doc = "doc" in given or "rank" in by_row or not set(names).isdisjoint(" ".join(_HEADERS["doc"][:4]).split())
     if "doc" in by_row and names[by_row["doc"]] in ("results", "docs", "documents"):  # one of them, or a list?
         graded = "grade" in by_row and (names[by_row["grade"]] != "relevant" or headers[by_row["grade"]] in marks)
         one_doc = one_doc or graded or "score" in by_row

@@ -24,7 +24,7 @@ _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"SQLite format 3\0": "study",
 }
-_KNOWN_SUFFIXES = {".gz", ".txt", ".run", ".res", ".trec", ".tsv", ".csv", ".xlsx", ".json", ".jsonl", ".parquet"}
+KNOWN_SUFFIXES = {".gz", ".txt", ".run", ".res", ".trec", ".tsv", ".csv", ".xlsx", ".json", ".jsonl", ".parquet"}
 
 
 def is_path(value: object) -> bool:
@@ -39,7 +39,7 @@ def stem(name: str) -> str:
     """A file's name without its extensions. The dots in a name such as bm25.k0.9.run stay."""
     path = Path(name)
     known = False
-    while path.suffix.lower() in _KNOWN_SUFFIXES:
+    while path.suffix.lower() in KNOWN_SUFFIXES:
         known, path = known or path.suffix.lower() != ".gz", path.with_suffix("")
     return path.stem if not known and path.suffix[1:].isalpha() else path.name
 

@@ -21,7 +21,7 @@ _ITEM = re.compile(
 
 def _bracketed(cell: str, where: Where, row: int) -> list[str]:
     """The items of a JSON list, or of a list, tuple, set or array as Python prints it. Each stays as it is written."""
-    items = []
+    items: list[str] = []
     for match in _ITEM.finditer("" if cell == "set()" else cell[1:-1]):
         double, single, bare, gap = match.groups()
         if bare is not None:

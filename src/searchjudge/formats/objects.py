@@ -44,7 +44,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufb":
         return pl.Series(name, column.to_numpy(), nan_to_null=True)
     if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(column).rename(name)
+        return pl.Series(name, column)
     return series(name, column.astype(object).where(column.notna(), None).tolist())
 
 
@@ -246,7 +246,8 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
             if list(map(len, ranked)) == list(map(len, entries)):
                 return _unscored(MappingRun(name, _query_ids(data, name), list(ranked)))
     elif kinds == {dict} and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
-        if not isinstance(next(iter(entries[0].values()), 0), str):
+        first_score = next(iter(entries[0].values()), 0)
+        if not isinstance(first_score, str):
             return MappingRun(name, _query_ids(data, name), entries)
     if any(issubclass(kind, Set) for kind in kinds):
         raise InputError(

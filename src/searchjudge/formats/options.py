@@ -23,7 +23,7 @@ class Options(TypedDict, total=False):
     merge_urls: bool
     subtopics: bool
     assessor: str | None
-    model_labels: str | bool | None
+    model_labels: Any
 
 
 @dataclass
@@ -40,13 +40,14 @@ class Reading:
     merge_urls: bool = False
     subtopics: bool = False
     assessor: str | None = None  # only this assessor's judgments
-    model_labels: str | bool | None = None  # fill unjudged pairs with this model's labels
+    model_labels: Any = None  # fill unjudged pairs with labels: a model's name, True for the only one, or an input
     single_precision: bool = False  # compare scores as float32, as trec_eval 9 does
     scores_decide: bool = False  # even where they rise with rank, as in trec_eval
     opened: dict[Any, Any] = field(default_factory=dict, init=False)
     matched_columns: set[str] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:
+        self.model_labels = None if self.model_labels is False else self.model_labels
         if self.order is not None:
             one_of("--order", self.order, ("rank", "score"))
 

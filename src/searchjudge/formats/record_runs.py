@@ -30,7 +30,7 @@ class RecordRun(Run):
         self._records, self._file, self._reading = records, records.source.name, records.reading
         self._gathered: Run | None = None
         roles, order = records.layout.roles, records.reading.order
-        self._roles = [role for role in ("query", "doc", "rank", "score") if role in roles]
+        self._roles: list[str] = [role for role in ("query", "doc", "rank", "score") if role in roles]
         self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
         self.has_scores, self.by_position = self._by == "score", self._by is None
 
@@ -98,7 +98,8 @@ class RecordRun(Run):
             if self._by == "rank" and (clash := (rows := frame[ranks.order])["doc"][at] != rows["doc"][at + 1]).any():
                 row = rows.row(int(at[clash.arg_true()[0]]), named=True)
                 raise InputError(
-                    f"{self._file}: several results share rank {row['rank']:g} for query {quoted(row['query'])}. If that "
+                    f"{self._file}: several results share rank {row['rank']:g} for query {quoted(row['query'])}. "
+                    "If that "
                     f"column holds scores, pass --order score. If this file holds judgments, {SWAPPED}"
                 )
         return ranks.trend(frame["score"].to_numpy()) if "score" in frame.columns else np.zeros(2, int)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -37,7 +38,7 @@ class Records:
         frame = self._tidy(data, roles)
         return self._untidy(data, offset, roles) if frame is None else _Parsed(frame, len(frame))
 
-    def _split(self, data: bytes, separator: str, width: int, types: dict[int, pl.DataType]) -> pl.DataFrame:
+    def _split(self, data: bytes, separator: str, width: int, types: dict[int, Any]) -> pl.DataFrame:
         return pl.read_csv(
             data,
             has_header=False,

@@ -141,7 +141,7 @@ def table_of(name: str, grids: list[Grid], reading: Reading) -> Table:
     if len(tables) == 1:
         return replace(tables[0], notes=grids[0].notes)
     titles = listed((grid.title for grid in grids), 9)
-    if len({tuple(table.has(role) for role in ("run", "rank", "grade")) + (table.has_query,) for table in tables}) > 1:
+    if len({(table.has_query, *map(table.has, ("run", "rank", "grade"))) for table in tables}) > 1:
         raise InputError(
             f"{name}: the sheets {titles} do not have the same columns. Pick one with --sheet, or save each as a file."
         )

@@ -135,5 +135,6 @@ def _check_ranks(table: Table, ranks: Ranks) -> list[str]:
     if not len(gaps):
         return []
     return [
-        f"{table.where(int(rows[gaps[0]]))}: ranks skip a number here ({counted(len(gaps), 'gap')} in all). Later results move up to close each gap."
+        f"{table.where(int(rows[gaps[0]]))}: ranks skip a number here ({counted(len(gaps), 'gap')} in all). "
+        "Later results move up to close each gap."
     ]

@@ -70,10 +70,11 @@ def lookup(given: Any, key: str, value: Sequence[str], reading: Reading) -> dict
     frame = pl.concat(_frames(given, reading, {"key": keys[key], "value": value}), how="diagonal_relaxed")
     if "key" in frame.columns and "value" not in frame.columns and frame.width == 2:
         frame = frame.select("key", value=pl.exclude("key").cast(pl.String))
+    name = str(given) if is_path(given) else "The table"
     if not {"key", "value"} <= set(frame.columns):
-        raise InputError(f"{given}: expected a column called {key} and one called {value[0]}.")
+        raise InputError(f"{name}: expected a column called {key} and one called {value[0]}.")
     frame = frame.select("key", "value").drop_nulls().unique(maintain_order=True)
-    values.refuse(frame["key"].is_duplicated(), frame["key"], lambda _: str(given), "{} is given two values. Keep one.")
+    values.refuse(frame["key"].is_duplicated(), frame["key"], lambda _: name, "{} is given two values. Keep one.")
     return dict(frame.iter_rows())
 
 
@@ -170,6 +171,10 @@ def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[p
     if pattern is None and 2 * sum("\t" in line for line in head) > len(head):
         pattern = patterns[0]
     before = 0
+
+    def where(row: int) -> str:
+        return f"{source.name}, line {before + row + 1}"
+
     for block in source.blocks():
         lines = pl.Series(source.decode(unix_lines(block), before).split("\n")[:-1], dtype=pl.String)
         filled = lines.str.strip_chars() != ""
@@ -179,9 +184,9 @@ def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[p
             values.refuse(
                 filled & parts["1"].is_null(),
                 lines,
-                lambda row, at=before: f"{source.name}, line {at + row + 1}",
+                where,
                 problem,
-            )  # type: ignore[misc]
+            )
             body = parts["2"].str.replace_all("\t", "\n") if pattern == patterns[0] else parts["2"].str.strip_chars('"')
             yield pl.DataFrame({key: parts["1"], text: body}).filter(filled)
         elif key == "query":

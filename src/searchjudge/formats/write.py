@@ -89,7 +89,7 @@ def _without_empty_queries(frame: pl.DataFrame, path: str) -> tuple[list[str], p
 
 
 def csv_text(frame: pl.DataFrame, separator: str = ",") -> str:
-    """CSV in which text that a spreadsheet would run as a formula stands behind an apostrophe. Our reader removes it."""
+    """CSV in which text that a spreadsheet would run stands behind an apostrophe, which our reader removes."""
 
     def inert(cells: Any) -> Any:
         return cells.str.replace(f"^({FORMULA})", "'$1")

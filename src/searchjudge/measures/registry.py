@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import numpy as np
@@ -28,7 +27,7 @@ class Must:
 
 
 def _number(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 2**31 and test(value)
+    return lambda value: type(value) in (int, float) and abs(value) < 2**31 and test(value)
 
 
 _CUTOFF = Must("a whole number from 1", _number(lambda value: isinstance(value, int) and value >= 1))
@@ -154,7 +153,7 @@ def measure(
             if taken and taken[0].function.__module__.startswith("searchjudge."):
                 raise InputError(f"{spelling} already names the measure {taken[0].name}. Choose another name.")
         DEFINITIONS[name] = definition
-        SPELLINGS.update({plain(each): (definition, preset) for each, preset in [(name, {}), *names.items()]})
+        SPELLINGS.update({plain(each): (definition, names.get(each, {})) for each in (name, *names)})
         return function
 
     return declare

@@ -13,8 +13,8 @@ class _Forecast:
     def __init__(self, model: GradeModel) -> None:
         pool = model.pool
         self.model = model
-        expected, self.slopes, self.own = zip(*map(model.moments, range(len(model.slices))), strict=True)
-        expected = np.concatenate(expected)
+        means, self.slopes, self.own = zip(*map(model.moments, range(len(model.slices))), strict=True)
+        expected = np.concatenate(means)
         order = np.lexsort((-expected, pool.query))
         place = places(pool.query)
         ideal = np.bincount(pool.query, expected[order] / np.log2(place + 1) * (place <= pool.depth))
@@ -77,7 +77,7 @@ def most_telling(model: GradeModel, budget: int, pending: Array, seed: int) -> A
         spread = x @ model.covariance(at)
         variance = (spread * x).sum(axis=1) + own + 1e-12
         left, waiting = is_open[rows] & ~pending[rows], (is_open[rows] & pending[rows]).nonzero()[0].tolist()
-        jitter, worth, untouched = 1 + 1e-6 * rng.random(len(x)), np.inf, left.all()
+        jitter, worth, untouched = 1 + 1e-6 * rng.random(len(x)), np.inf, bool(left.all())
         for _ in range(len(waiting) + min(most, int(free[at]))):
             if waiting:
                 pick = waiting.pop()

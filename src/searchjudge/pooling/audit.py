@@ -22,7 +22,7 @@ def sole_owner(rankings: Sequence[Ranked], owners: Array, depth: int) -> Array:
 
 
 def left_out(rankings: Sequence[Ranked], measure: Measure, owners: Array, depth: int) -> tuple[Array, Array, Array]:
-    """For each run: the relevant pairs that only its owner found, and its score and place without that owner's pairs."""
+    """For each run: the relevant pairs that only its owner found, and its score and place without its owner's."""
     judgments, sole = rankings[0].judgments, sole_owner(rankings, owners, depth)
     unique, scores, standing = np.zeros((3, len(rankings)))
     for owner in np.unique(owners):

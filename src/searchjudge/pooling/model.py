@@ -1,8 +1,9 @@
 """A model of the unjudged grades, from how the runs rank each pair and from the grades so far.
 
 It is a sequential probit regression: a pair climbs the grade scale one step at a time, and its chance at each step
-depends on how high the runs put it, together and one by one. Each coefficient has a part that all queries share and a part for each query, since a run may be good in general
-and still misread one query, and many queries have no document of the top grade. The posterior is approximated by expectation propagation.
+depends on how high the runs put it, together and one by one. Each coefficient has a part that all queries share and a
+part for each query, since a run may be good in general and still misread one query, and many queries have no document
+of the top grade. The posterior is approximated by expectation propagation.
 """
 
 from collections.abc import Iterator

@@ -18,7 +18,7 @@ def choose(
     top: float = 1,
     labels: Array | None = None,
 ) -> Array:
-    """The unjudged pairs to judge next, most wanted first. `grades` is NaN for those, and `pending` ones are passed over."""
+    """The unjudged pairs to judge next, most wanted first. Their `grades` are NaN, and they are not `pending`."""
     is_open = np.isnan(grades) & ~pending
     budget = min(budget or len(pool), int(is_open.sum()))
     if not budget:

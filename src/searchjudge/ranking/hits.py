@@ -1,5 +1,6 @@
 """What measures work on: the retrieved documents that are judged, for all queries at once."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -177,4 +178,7 @@ def ideal(judgments: Judgments, gains: Array) -> Ranked:
     levels = distinct(gains[rows])
     if len(levels) > 1:
         rows = rows[(query * len(levels) - levels.searchsorted(gains[rows])).argsort()]
-    return Ranked(judgments, query, places(query), rows, np.bincount(query, minlength=judgments.query_count))
+    # The judgments remember this ranking. A strong reference back would keep both alive long after their use.
+    return Ranked(
+        weakref.proxy(judgments), query, places(query), rows, np.bincount(query, minlength=judgments.query_count)
+    )

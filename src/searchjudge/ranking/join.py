@@ -16,7 +16,7 @@ from searchjudge.ranking.hits import Ranked
 
 @dataclass(slots=True)
 class Found:
-    """What one block adds. `places` and `lengths` have an entry for each of its queries; an unjudged one's place is -1."""
+    """What one block adds. `places` and `lengths` have an entry a query; an unjudged one's place is -1."""
 
     places: Array
     lengths: Array

@@ -85,12 +85,12 @@ class Ratings:
             table[rows, columns] = counts
             items = table.sum()
             chance = np.outer(table.sum(axis=1), table.sum(axis=0)) / items
-            kappas = [_one_minus((table * each).sum(), (chance * each).sum()) for each in distances]
+            kappa, linear, quadratic, binary = (
+                _one_minus((table * each).sum(), (chance * each).sum()) for each in distances
+            )
             overlap = _one_minus((table * distances[3]).sum(), table[np.logical_or.outer(relevant, relevant)].sum())
-            same = float(table.trace() / items)
-            found.append(
-                PairAgreement(self.assessors[first], self.assessors[second], int(items), same, *kappas, overlap)
-            )  # type: ignore[call-arg, arg-type]
+            a, b, same = self.assessors[first], self.assessors[second], float(table.trace() / items)
+            found.append(PairAgreement(a, b, int(items), same, kappa, linear, quadratic, binary, overlap))
         return found
 
     def disputed(self, most: int) -> pl.DataFrame:

@@ -108,7 +108,7 @@ class Holes:
 
 
 def alike(first: Ranked, second: Ranked, measure: Measure) -> Array:
-    """For each query, whether the measure sees two rankings that are as long, with every listed document placed alike."""
+    """For each query, whether the measure sees rankings of one length, with every listed document placed alike."""
     if measure.cutoff and not measure.values["judged_only"]:
         first, second = (_within(each, measure.cutoff) for each in (first, second))
     same = (first.retrieved == second.retrieved) & (first.sum() == second.sum())

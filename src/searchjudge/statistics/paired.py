@@ -1,6 +1,7 @@
-"""Paired tests and corrections. Differences come as a matrix with a row for each comparison and a column for each query."""
+"""Paired tests and corrections. Differences have a row for each comparison and a column for each query."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -46,13 +47,13 @@ def sign_flip(diffs: Array, draws: int, seed: int) -> Array:
     count = diffs.shape[1]
     exact = count <= 16
     draws = 2**count if exact else draws
-    kind = np.float32 if count <= 1000 else np.float64
+    kind: Any = np.float32 if count <= 1000 else np.float64
     matrix = np.ascontiguousarray(diffs.T, kind)
     reach = (np.abs(diffs.sum(axis=1)) - 8 * np.finfo(kind).eps * np.abs(diffs).sum(axis=1)).astype(kind)
     rng, reached = np.random.default_rng(seed), np.zeros(len(diffs), np.int64)
     for first, size in _batches(draws, min(255, 4_000_000 // max(count, 1))):
         if exact:
-            bits = (np.arange(first, first + size)[:, None] >> np.arange(count)) & 1
+            bits: Array = (np.arange(first, first + size)[:, None] >> np.arange(count)) & 1
         else:
             bits = np.unpackbits(rng.integers(0, 256, (size, -(-count // 8)), np.uint8), axis=1, count=count)
         sums = (bits.astype(kind) * 2 - 1) @ matrix
@@ -104,9 +105,9 @@ def queries_needed(effects: Array, alpha: float, power: float = 0.8) -> Array:
 
 
 def prediction_powered(human: Array, model: Array, rest: Array) -> tuple[Array, Array]:
-    """The mean and its standard error, from people and a model on a random sample of queries, and the model on the rest.
+    """The mean and its standard error, from people and a model on a random sample, and the model on the rest.
 
-    The model's weight is tuned so that poor labels cost little. Use it with two degrees of freedom fewer than the sample.
+    The model's weight is tuned so that poor labels cost little. It has n - 2 degrees of freedom.
     """
     count, others = human.shape[1], rest.shape[1]
     together = ((human - human.mean(axis=1, keepdims=True)) * model).sum(axis=1) / (count - 1)

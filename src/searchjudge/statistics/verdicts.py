@@ -80,7 +80,7 @@ def _p_values(diffs: Array, method: Method, estimator: Estimator, ranges: Array 
 
 def _extremes(diffs: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """The differences within the bounds that speak most against the candidate, and most for it."""
-    against, favouring, wide = diffs.copy(), diffs.copy(), (high > low).any(axis=1).nonzero()[0]
+    against, favouring, wide = diffs.copy(), diffs.copy(), np.flatnonzero((high > low).any(axis=1))
     for rows in np.array_split(wide, 1 + len(wide) * diffs.shape[1] // 200_000):
         against[rows], favouring[rows] = -most_positive(-high[rows], -low[rows]), most_positive(low[rows], high[rows])
     return against, favouring
@@ -91,7 +91,7 @@ def _surely_changed(low: Array, high: Array) -> Array:
 
 
 def intervals(diffs: Array, share: float, estimator: Estimator = plain_mean) -> Array:
-    """Limits that leave `share` of the chance on each side. They reach 0 whenever the differences are too few to test."""
+    """Limits that leave `share` of the chance on each side. They reach 0 if the differences are too few to test."""
     mean, error, freedom = estimator(diffs)
     critical, least_p = paired.t_quantile(freedom, 1 - share), paired.floor(np.count_nonzero(diffs, axis=1), error == 0)
     guarded = np.abs(mean) / np.maximum(-paired.t_quantile(freedom, np.maximum(least_p, 1e-300) / 2), paired.NOISE)
@@ -189,7 +189,7 @@ def non_inferiority(
         len(diffs),
         int(np.count_nonzero(diffs)),
         float(diffs.mean()),
-        tuple(limits.tolist()),
+        (float(limits[0]), float(limits[1])),
         bounds,
         decision,
     )

@@ -33,7 +33,7 @@ class Desk:
         """The pairs reserved for this assessor, topped up from the queue, and the progress."""
         study, me, now = self.study, self.assessor, time.time()
         with study.writing() as sql:
-            lost = f"SELECT 1 FROM pairs WHERE id = reservations.pair AND NOT ({_HAS_ROOM.replace('reservations', 'reservations AS other')})"
+            lost = f"SELECT 1 FROM pairs WHERE id = reservations.pair AND NOT ({_HAS_ROOM})"
             sql.execute(f"DELETE FROM reservations WHERE assessor = ?1 AND EXISTS ({lost})", [me, now])
             held = sql.execute(
                 "UPDATE reservations SET expires = ? WHERE assessor = ?", [now + RESERVED_SECONDS, me]
@@ -46,7 +46,8 @@ class Desk:
                     sql.execute("UPDATE assessors SET reached = ?1 WHERE id = ?2 AND reached < ?1", [position, me])
                     held += 1
             items = study.records(
-                f"SELECT {_ITEM} FROM {PAIRS_SHOWN} JOIN reservations ON pair = pairs.id WHERE assessor = ? ORDER BY reservations.rowid",
+                f"SELECT {_ITEM} FROM {PAIRS_SHOWN} JOIN reservations ON pair = pairs.id WHERE assessor = ? ORDER BY "
+                "reservations.rowid",
                 me,
             )
             mine = study.value("SELECT graded FROM assessors WHERE id = ?", me)
@@ -76,7 +77,8 @@ class Desk:
             if not self.study.value("SELECT 1 FROM pairs WHERE id = ?", pair):
                 raise InputError("This study has no such pair.")
             added = sql.execute(
-                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note, request) VALUES (?, ?, ?, ?, ?, ?, ?) "
+                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note, request) VALUES (?, ?, ?, ?, ?, "
+                "?, ?) "
                 "ON CONFLICT (assessor, request) WHERE request IS NOT NULL DO NOTHING",
                 [pair, self.assessor, kind, grade if kind == "grade" else None, ruling, note or None, request],
             ).rowcount
@@ -92,7 +94,8 @@ class Desk:
         """This assessor's current answers, newest first."""
         return self.study.records(
             f"SELECT {_ITEM}, judgment, latest.kind, latest.grade, note FROM latest INDEXED BY history "
-            f"JOIN judgments ON judgments.id = judgment JOIN {PAIRS_SHOWN.replace(' JOIN', ' ON pairs.id = latest.pair JOIN', 1)} "
+            "JOIN judgments ON judgments.id = judgment JOIN pairs ON pairs.id = latest.pair "
+            "JOIN queries ON queries.id = pairs.query LEFT JOIN texts ON texts.id = pairs.shown "
             "WHERE latest.assessor = ? AND judgment < ? AND NOT latest.ruling ORDER BY judgment DESC LIMIT ?",
             self.assessor,
             before or 2**62,
@@ -111,8 +114,10 @@ def disagreements(study: Study) -> dict[str, Any]:
     items = []
     for pair in waiting[:PAGE] + [pair for pair, ruled in disputed if ruled][:10]:
         answers = study.records(
-            "SELECT name, latest.kind, latest.grade, latest.ruling, note FROM latest JOIN assessors ON assessors.id = latest.assessor "
-            "JOIN judgments ON judgments.id = judgment WHERE latest.pair = ? AND latest.kind != 'later' ORDER BY judgment",
+            "SELECT name, latest.kind, latest.grade, latest.ruling, note FROM latest JOIN assessors ON assessors.id "
+            "= latest.assessor "
+            "JOIN judgments ON judgments.id = judgment WHERE latest.pair = ? AND latest.kind != 'later' ORDER BY "
+            "judgment",
             pair,
         )
         items.append(

@@ -79,7 +79,7 @@ class Study(Database):
 
     def texts(self) -> pl.DataFrame:
         """Each pair with the text that assessors see."""
-        sql = f"SELECT pairs.id, name, doc, queries.text, need, title, texts.text, url FROM {PAIRS_SHOWN} ORDER BY pairs.id"
+        sql = f"SELECT pairs.id, name, doc, queries.text, need, title, texts.text, url FROM {PAIRS_SHOWN} ORDER BY 1"
         return self._frame(
             sql, pair=pl.Int64, **dict.fromkeys(["query", "doc", "query_text", "need", *_TEXT], pl.String)
         )
@@ -116,7 +116,8 @@ class Study(Database):
                 offset=self.value("SELECT last_position + 1 FROM tally")
             )
             return sql.executemany(
-                "UPDATE pairs SET position = ? WHERE query = (SELECT id FROM queries WHERE name = ?) AND doc = ? AND position IS NULL",
+                "UPDATE pairs SET position = ? WHERE query = (SELECT id FROM queries WHERE name = ?) AND doc = ? "
+                "AND position IS NULL",
                 numbered.iter_rows(),
             ).rowcount
 
@@ -168,7 +169,8 @@ class Study(Database):
         with self.writing() as sql:
             if (number := self.value("SELECT id FROM assessors WHERE name = ?", name)) is None:
                 raise InputError(
-                    f"{self.path} has no assessor {quoted(name)}. It has {listed((each['name'] for each in self.assessors()), 9)}."
+                    f"{self.path} has no assessor {quoted(name)}. "
+                    f"It has {listed((each['name'] for each in self.assessors()), 9)}."
                 )
             sql.execute("DELETE FROM links WHERE assessor = ?", [number])
             sql.execute("DELETE FROM reservations WHERE assessor = ?", [number])
@@ -181,11 +183,12 @@ class Study(Database):
         )
         return found[0] if found else None
 
-    def add_grades(self, rows: Iterable[tuple[int, int, float, bool, str | None]]) -> int:
+    def add_grades(self, rows: Iterable[tuple[Any, ...]]) -> int:
         """Append (pair, assessor, grade, ruling, note) where that is not the assessor's grade already."""
         with self.writing() as sql:
             return sql.executemany(
-                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note) SELECT ?1, ?2, 'grade', ?3, ?4, ?5 WHERE NOT "
+                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note) SELECT ?1, ?2, 'grade', ?3, ?4, "
+                "?5 WHERE NOT "
                 "EXISTS (SELECT 1 FROM latest WHERE pair = ?1 AND assessor = ?2 AND ruling = ?4 AND grade = ?3)",
                 rows,
             ).rowcount
@@ -236,7 +239,8 @@ class Study(Database):
         """Every judgment ever made, in order, with revisions and undos."""
         return self._frame(
             "SELECT at, assessors.name, queries.name, doc, kind, grade, ruling, note "
-            f"FROM {PAIRS} JOIN judgments ON pair = pairs.id JOIN assessors ON assessors.id = assessor ORDER BY judgments.id",
+            f"FROM {PAIRS} JOIN judgments ON pair = pairs.id JOIN assessors ON assessors.id = assessor ORDER BY "
+            "judgments.id",
             at=pl.String,
             assessor=pl.String,
             query_id=pl.String,

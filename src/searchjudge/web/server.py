@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-import waitress
 from waitress import wasyncore
+from waitress.server import create_server
 
 from searchjudge.errors import InputError
 from searchjudge.study.store import Study
@@ -51,7 +51,7 @@ class Server:
             ) from None
         self.url = address(host, listener.getsockname()[1], public_url)
         self._channels: dict[int, Any] = {}
-        self._server: Any = waitress.create_server(
+        self._server: Any = create_server(
             app,
             self._channels,
             sockets=[listener],

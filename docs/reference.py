@@ -1,0 +1,24 @@
+"""Rewrite the reference in measures.md from the measures' declarations."""
+
+from pathlib import Path
+
+from searchjudge.display.explanations import describe
+from searchjudge.measures.registry import DEFINITIONS
+
+PAGE, HEADING = Path(__file__).with_name("measures.md"), "## Reference\n"
+
+
+def section(each):
+    formula = "\n".join(f"    {line}" for line in each["formula"])
+    parameters, aliases = (", ".join(f"`{name}`" for name in each[key]) for key in ("parameters", "aliases"))
+    also = f" Also called {aliases}." if aliases else ""
+    return f"\n### {each['name']}\n\n{each['meaning']}\n\n{formula}\n\n{each['caveats']}\n\nParameters: {parameters}.{also}\n"
+
+
+def page():
+    opening = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
+    return opening + HEADING + "".join(section(describe(each)) for each in DEFINITIONS.values())
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
