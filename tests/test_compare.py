@@ -149,6 +149,12 @@ def test_todo_comes_most_decisive_first_and_is_not_overwritten(write):
         result.write_todo(write("todo.csv", "query_id,doc_id,grade\nq0,new,1\n"))
 
 
+def test_a_filled_pool_is_no_answer_key_even_if_all_was_relevant(write):
+    _, old, new = story(30, [], [], range(25))
+    sheet = "query_id,doc_id,grade,title\n" + "".join(f"{query},{doc},1,T\n" for query in old for doc in "xay")
+    assert sj.compare(write("pool.csv", sheet), {"old": old, "new": new}).verdict == "needs judging"
+
+
 def test_changes_name_the_documents():
     judgments, old, new = story(8, [1], [], [2])
     gained, lost = sj.compare(judgments, {"old": old, "new": new}, "RR", docs={"new": "A new page"}).changes()

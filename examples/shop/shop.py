@@ -1,12 +1,13 @@
 """A toy shop, to try searchjudge without an engine or assessors of your own.
 
-shop.py serve      answer searches on port 8808, in an old way and a new way
+shop.py serve      answer searches on port 8808, by description (/old) or by title (/new)
 shop.py fill FILE  fill in a sheet's grades by rule, standing in for a person
 """
 
 import csv
 import json
 import random
+import re
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
@@ -20,20 +21,17 @@ PRODUCTS = [
     {
         "id": f"p{number}",
         "title": f"{colour.title()} {cloth} {kind} in {size}",
-        "text": f"Made of {cloth} and dyed {colour}, for cold and wet days. "
-        f"Goes well with our {COLOURS[number * 7 % 5]} {KINDS[number // 2 % 6]}.",
+        "text": f"{kind.title()} of {cloth}, dyed {colour}. "
+        + f"Goes well with something {COLOURS[number % 5]}." * (number % 3 == 0),
     }
     for number, (colour, kind, cloth, size) in enumerate(product(COLOURS, KINDS, CLOTHS, SIZES))
 ]
 
 
-def search(query, title_weight):
+def search(query, field):
     def score(item):
-        in_title, in_text = (
-            item[field].lower().replace(".", " ").replace(",", " ").split() for field in ("title", "text")
-        )
-        luck = random.Random(f"{item['id']}{query}{title_weight}").random()
-        return sum(title_weight * (word in in_title) + in_text.count(word) for word in query.split()) + luck
+        words = re.findall(r"\w+", item[field].lower())
+        return sum(word in words for word in query.split()) + random.Random(f"{item['id']} {query} {field}").random()
 
     return sorted(PRODUCTS, key=score, reverse=True)[:20]
 
@@ -41,7 +39,7 @@ def search(query, title_weight):
 class Shop(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
-        found = search(parse_qs(address.query)["q"][0], 2 if address.path == "/new" else 0.9)
+        found = search(parse_qs(address.query)["q"][0], "title" if address.path == "/new" else "text")
         self.send_response(200)
         self.end_headers()
         self.wfile.write(json.dumps({"products": found}).encode())

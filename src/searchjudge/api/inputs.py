@@ -90,7 +90,7 @@ class Inputs:
         judgments = merge(name, rows, by_subtopic=reading.subtopics, pooled=self.pooled)
         judgments.notes, judgments.spelling = notes + judgments.notes, rules
         judgments.scale_top = max(table.scale_top for table in tables)
-        judgments.has_gaps |= judgments.scale_top > 0
+        judgments.has_gaps |= judgments.scale_top > 0 or any(table.marked_results for table in tables)
         return judgments
 
     @property

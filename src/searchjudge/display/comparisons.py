@@ -157,45 +157,43 @@ class Comparison(Judgeable):
             key += " ? marks a comparison that needs judging." * bool(self._undecided())
         return View("", [*[""] * lettered, "run", *values], rows, 1 + lettered, f"{key} {self.how()}")
 
-    def detail_view(self, digits: int) -> View:
-        bounded, lettered = any(each.bounds[0] != each.bounds[1] for each in self), not self._one_baseline()
+    def detail_views(self, digits: int) -> list[View]:
+        """A table of the comparisons for each measure."""
+        bounded, paired = any(each.bounds[0] != each.bounds[1] for each in self), not self._one_baseline()
         headers = [
-            *["baseline"] * lettered,
             "run",
-            "measure",
+            "verdict",
             "difference",
             "interval",
             "effect",
             "W/T/L",
             "p",
-            "corrected p",
+            "corrected",
             *["bounds"] * bounded,
-            "verdict",
         ]
-        rows = [
-            [
-                *[each.baseline] * lettered,
-                each.candidate,
-                each.measure,
-                shown(each.difference, digits, True),
-                span(each.interval, digits),
-                shown(each.effect_size, 2, True),
-                f"{each.wins}/{each.ties}/{each.losses}",
-                _p(each.p),
-                _p(each.p_adjusted),
-                *[span(each.bounds, digits)] * bounded,
-                each.verdict,
-            ]
-            for each in self
+
+        def row(each: Verdict) -> list[str]:
+            cells = [each.candidate, each.verdict, shown(each.difference, digits, True), span(each.interval, digits)]
+            cells += [shown(each.effect_size, 2, True), f"{each.wins}/{each.ties}/{each.losses}"]
+            cells += [_p(each.p), _p(each.p_adjusted)]
+            bounds = span(each.bounds, digits) if each.bounds[0] != each.bounds[1] else ""
+            return [*[each.baseline] * paired, *cells, *[bounds] * bounded]
+
+        caption = "W/T/L counts the queries won, tied and lost."
+        caption += " Bounds are what judging could make of the difference." * bounded
+        return [
+            View(
+                label if paired else f"{label}, against {self[0].baseline}",
+                [*["baseline"] * paired, *headers],
+                [row(each) for each in self if each.measure == label],
+                2 + paired,
+                caption,
+            )
+            for label in self.evidence.values
         ]
-        caption = (
-            "W/T/L counts the queries won, tied and lost."
-            + " Bounds are what judging could make of the difference." * bounded
-        )
-        return View("", headers, rows, 2 + lettered, caption, words=[-1])
 
     def parts(self, digits: int) -> list[Part]:
-        parts: list[Part] = [*self.headline(digits), self.means_view(digits), self.detail_view(digits)]
+        parts: list[Part] = [*self.headline(digits), self.means_view(digits), *self.detail_views(digits)]
         for each in self if self.show_changes or len(self) == 1 else ():
             parts += self.evidence.change_views(
                 each.baseline, each.candidate, each.measure, self.show_changes or 3, self.show_changes > 0, digits

@@ -74,7 +74,7 @@ def page(
         subject=f"{counted(len(rankings), 'run')} on {counted(count, 'judged query')}",
         measure=measure,
         verdicts=comparison.headline(DIGITS) if comparison else [alone],
-        comparison=comparison and comparison.detail_view(DIGITS),
+        comparisons=comparison.detail_views(DIGITS) if comparison else [],
         how=comparison and comparison.how(),
         notes=[*notes[:30], *[f"There are {len(notes) - 30} more notes."] * (len(notes) > 30)],
         means=View(

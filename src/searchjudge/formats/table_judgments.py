@@ -16,6 +16,7 @@ _RATER = re.compile("agent|rater|judge|assessor|annotator|reviewer|@", re.IGNORE
 
 def judgments_in(table: Table, reading: Reading) -> Table:
     table.gave_judgments = True
+    table.marked_results = table.has("doc") and table.has("grade") and table.has("rank", "run", "title", "text")
     if table.has(*LISTS):
         if not table.has("gold", "ids"):
             table.missing("gold", table.name, f" If this file is a run, {SWAPPED}")

@@ -30,6 +30,7 @@ class Table:
     gave_judgments: bool = False
     unnamed_numbers: bool = False  # nothing but their size tells grades from scores
     has_query: bool = True
+    marked_results: bool = False  # someone graded results that were shown to them, so it is no answer key
 
     @classmethod
     def of(cls, name: str, frame: pl.DataFrame, headers: list[str], reading: Reading, where: str) -> "Table":
