@@ -12,7 +12,8 @@ def section(each):
     formula = "\n".join(f"    {line}" for line in each["formula"])
     parameters, aliases = (", ".join(f"`{name}`" for name in each[key]) for key in ("parameters", "aliases"))
     also = f" Also called {aliases}." if aliases else ""
-    return f"\n### {each['name']}\n\n{each['meaning']}\n\n{formula}\n\n{each['caveats']}\n\nParameters: {parameters}.{also}\n"
+    parts = [f"### {each['name']}", each["meaning"], formula, each["caveats"], f"Parameters: {parameters}.{also}"]
+    return "\n" + "\n\n".join(parts) + "\n"
 
 
 def page():

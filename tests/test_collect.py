@@ -153,6 +153,29 @@ def test_query_text_stays_text():
     assert seen == [(text, text, text, 7) for text in AWKWARD]
 
 
+def test_variables_that_are_no_secrets(monkeypatch, tmp_path):
+    def respond(request):
+        asked.append(request.path)
+        request.reply(
+            {"hits": [{"id": 1, "title": f"Garden products {SECRET}"}]}, 400 if "/old?q=b" in request.path else 200
+        )
+
+    asked = []
+    with stand_in(respond) as url:
+        settings = {
+            "url": url + "/${INDEX}",
+            "params": {"q": "{query}", "in": "${LANG}", "key": "${SECRET}"},
+            "hits": "hits",
+        }
+        monkeypatch.setenv("LANG", "en")
+        monkeypatch.setenv("INDEX", "old")
+        with pytest.raises(sj.InputError):
+            sj.collect(settings, ["a", "b"], tmp_path / "r.csv")
+        monkeypatch.setenv("INDEX", "products")
+        assert set(sj.collect(settings, ["a", "b"], tmp_path / "r.csv").details["title"]) == {"Garden products ***"}
+    assert len(asked) == 4
+
+
 def test_paging():
     def respond(request):
         first = (

@@ -145,6 +145,8 @@ def test_todo_comes_most_decisive_first_and_is_not_overwritten(write):
     assert result.todo["doc_id"].to_list() == ["new"] * 24 + ["late"]
     sj.compare(judgments, {"old": old, "same": old}, todo=(empty := write("none.csv", "")))
     assert len(sj.read_judgments([judgments, empty])) == 90
+    with pytest.raises(sj.InputError, match="also an input"):
+        sj.gate([judgments, empty], old, new, margin=0, todo=empty, force=True)
     with pytest.raises(sj.InputError, match="--force"):
         result.write_todo(write("todo.csv", "query_id,doc_id,grade\nq0,new,1\n"))
 
@@ -153,6 +155,14 @@ def test_a_filled_pool_is_no_answer_key_even_if_all_was_relevant(write):
     _, old, new = story(30, [], [], range(25))
     sheet = "query_id,doc_id,grade,title\n" + "".join(f"{query},{doc},1,T\n" for query in old for doc in "xay")
     assert sj.compare(write("pool.csv", sheet), {"old": old, "new": new}).verdict == "needs judging"
+
+
+def test_the_top_grade_is_stated_and_can_be_set():
+    judgments, old, new = story(8, [], [], range(8))
+    new = {query: ["new", "x"] for query in new}
+    binary, wider = (sj.compare(judgments, {"old": old, "new": new}, "DCG@1", top_grade=top) for top in (None, 3))
+    assert (binary[0].bounds, wider[0].bounds) == ((0, 1), (0, 3))
+    assert any("--top-grade" in note for note in binary.notes)
 
 
 def test_changes_name_the_documents():

@@ -79,7 +79,7 @@ def test_page(page, tmp_path, monkeypatch, request):
             elif kind == "toml":
                 Engine(load(tomllib.loads(text)))
             elif kind == "sh":
-                for line in re.findall(r"^(?:uv run )?searchjudge (.*)", text, re.MULTILINE):
+                for line in re.findall(r"^(?:uv run --no-dev )?searchjudge (.*)", text, re.MULTILINE):
                     name, *arguments = shlex.split(line, comments=True)
                     commands.commands[name].make_context(name, arguments)
 
@@ -94,7 +94,7 @@ def test_links_and_options_exist(page):
             rf"^#+ {anchor.replace('-', ' ')}$", path.read_text(encoding="utf-8"), re.I | re.M
         ), anchor
     known = {name for command in commands.commands.values() for each in command.params for name in each.opts}
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {"--help", "--group", "--write"}
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {"--help", "--group", "--no-dev", "--write"}
 
 
 def test_the_reference_is_current():

@@ -250,6 +250,11 @@ def test_one_rag_file_and_its_chunks(write):
                 "Who?": (1 / 2 + 2 / 3) / 2,
                 "Why?": 0,
             }
+    assert (
+        "lacks 1 id ('y#2')"
+        in sj.evaluate({"q": ["y"]}, {"q": ["y#1", "y#2"]}, chunks=pd.Series({"y#1": "y"})).notes[0]
+    )
+    assert "--chunked-judgments" in sj.evaluate({"q": ["y", "z#1"]}, {"q": ["y#1", "z#1"]}, chunks="#").notes[0]
     with pytest.raises(sj.InputError, match="--chunked-judgments"):
         sj.evaluate({"q": ["d_1", "d_2"]}, {"q": ["d"]})
     assert sj.evaluate({"q": ["d_1", "d_2"]}, {"q": ["d_9"]}, "R", chunks="_", chunked_judgments=True)["R"] == 1
@@ -432,6 +437,7 @@ def test_public_documents(data):
         'My queries\nID;Query\n1;"red, shoes"\n2;hat\n',
         '1,"red, shoes"\n2,hat\n',
         '{"1": "red, shoes", "2": "hat"}',
+        '"1"\t"red, shoes"\n"2"\t"hat"\n',
     ],
 )
 def test_queries_and_documents(write, text):
@@ -446,4 +452,10 @@ def test_queries_and_documents(write, text):
 
 @pytest.mark.parametrize("text", ["red, shoes\nhat\n", "query\nred, shoes\n\n hat \n", 'Query\n"red, shoes"\nhat\n'])
 def test_plain_queries_are_their_own_ids(write, text):
+    with pytest.raises(sj.InputError, match="empty"):
+        texts.queries(write("none", ""), Reading())
+    assert texts.queries(write("t", "Topic,Query\n1,red\n"), Reading()).select("query", "query_text").row(0) == (
+        "1",
+        "red",
+    )
     assert texts.queries(write("q", text), Reading())["query"].to_list() == ["red, shoes", "hat"]

@@ -67,15 +67,20 @@ def test_labels_count_only_on_request(model, tmp_path, cli, write):
     (pair,) = sj.agreement(study).pairs
     assert (pair.a, pair.b, pair.same) == ("ann", "model: tiny", 0.5)
 
+    sj.convert(study, merged := tmp_path / "merged.csv", model_labels=True)
+    assert len(sj.read_judgments(merged)) == 2
+
     sj.label(study, prompt="Say {query}: {text}", limit=1, **model.options)
     assert model.prompts[-1].startswith("Say red shoes: grade")
     with pytest.raises(sj.InputError, match=r"'tiny', 'tiny \(2\)'"):
         sj.evaluate(study, RUN, model_labels=True)
+    sj.convert(study, tmp_path / "all.csv", each=True)
+    assert sj.convert(tmp_path / "all.csv", study)["added"] == 0
 
 
 def test_a_sheet_of_labels_records_its_origin_and_overwrites_nothing(model, tmp_path):
     sj.pool(RUN, pool := tmp_path / "p.csv", docs=DOCS)
-    with pytest.raises(sj.InputError, match="--force"):
+    with pytest.raises(sj.InputError, match="also an input"):
         sj.label(pool, pool, **model.options)
     sj.label(pool, tmp_path / "l.csv", **model.options)
     first = rows(tmp_path / "l.csv")[0]

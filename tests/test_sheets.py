@@ -118,6 +118,17 @@ def test_a_sheet_for_each_query_and_one_that_is_misspelled(write):
         sj.table(write("book.xlsx", as_xlsx(*sheets)))
 
 
+def test_a_title_that_hides_a_link(write):
+    book = openpyxl.load_workbook(io.BytesIO(as_xlsx(("S", [HEADER, *ROWS]))))
+    book.active["D3"].hyperlink = ROWS[1][3]
+    book.save(path := write("s.xlsx", ""))
+    assert sj.table(path).rows.equals(CLEAN)
+    book.active["D3"] = "Home"
+    book.save(path)
+    with pytest.raises(sj.InputError, match="row 3: found 'Home'"):
+        sj.table(path)
+
+
 def test_small_scores_in_a_workbook(write):
     book = openpyxl.Workbook()
     for row in (["query", "doc", "score"], [], ["q", "a", 2e-12], ["q", "b", 1e-12]):

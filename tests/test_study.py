@@ -180,7 +180,14 @@ def test_importing(cli, study, write):
         in cli("convert", write("g", "q 0 b 1\nq 0 c 9\n"), study.path, "--assessor", "Ann").err
     )
     assert study.ratings().select("doc", "grade", "assessor", "note").rows() == [("a", 2, "Ann", "good")]
-    with pytest.raises(sj.InputError, match="Only their names"):
+    (ann,) = desks(study, ["Ann"])
+    ann.submit(ann.history()[0]["pair"], "grade", 3, request="on the page")
+    assert sj.convert(sheet, study.path, assessor="Ann")["added"] == 0
+    assert "replace" in sj.convert({"q": {"a": 0}}, study.path, assessor="Ann").notes[0]
+    sj.convert(study.path, copy := f"{study.path}.copy.db")
+    with sj.Study(copy) as other:
+        assert other.texts().drop("pair").sort("doc").equals(study.texts().drop("pair").sort("doc"))
+    with pytest.raises(sj.InputError, match="lose none"):
         sj.pool({"q": ["z"]}, study.path, scale="0=No,1=Yes")
     assert len(study.pairs()) == 5
 

@@ -50,7 +50,7 @@ class Client:
     def __init__(
         self, concurrency: int, rate: float | None, timeout: float, retries: int, secrets: Iterable[str] = ()
     ) -> None:
-        if not 1 <= concurrency <= 256 or (rate is not None and rate <= 0) or timeout <= 0 or retries < 0:
+        if not 1 <= concurrency <= 256 or (rate is not None and rate <= 0) or not 0 < timeout < 1e6 or retries < 0:
             raise InputError(
                 "--concurrency must be from 1 to 256, --rate and --timeout above 0, and --retries 0 or more."
             )

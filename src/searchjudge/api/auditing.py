@@ -35,6 +35,8 @@ def audit(
     depth: the pool's depth. By default, the deepest of 100, 50, 20 and 10 to which half of the runs are 98% judged.
     """
     parsed = parse(str(measure))
+    if depth is not None and depth < 1:
+        raise InputError("--depth must be 1 or more.")
     inputs = Inputs(judgments, reading_for([parsed], options))
     loaded = inputs.runs(runs)
     scored, names = score_all(inputs, loaded, [parsed]), [run.name for run in loaded]

@@ -62,6 +62,7 @@ def collect(
     job = vars(settings) | dict.fromkeys(given) | {"function": getattr(engine, "__qualname__", None)}
     settings = replace(settings, **{key: value for key, value in given.items() if value is not None})
     remote = None if callable(engine) else Engine(settings)
+    job["places"] = remote and remote.places  # answers from another address or index must not be resumed
     client = Client(
         settings.concurrency,
         settings.rate or None,

@@ -11,6 +11,7 @@ from searchjudge.api.inputs import Inputs
 from searchjudge.api.scoring import reading_for
 from searchjudge.display.comparisons import Comparison
 from searchjudge.errors import InputError, counted, listed
+from searchjudge.formats import load
 from searchjudge.formats.options import Options
 from searchjudge.measures.names import Names, parse_all
 from searchjudge.measures.registry import Measure
@@ -95,6 +96,7 @@ def compare(
     )
     result.show_changes = changes
     if todo is not None:
+        load.refuse_input(todo, contest.inputs.reading)
         result.write_todo(todo, force=force)
     return result
 

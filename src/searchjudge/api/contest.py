@@ -76,6 +76,12 @@ class Contest:
         rankings, scored = zip(*in_threads(one, self.runs), strict=True)
         self.holes = {each.label: Holes(each, rankings) for each in self.measures}
         deep = [label for label, holes in self.holes.items() if len(holes.rows) and holes.depth != holes.measure.cutoff]
+        if any(len(holes.rows) for holes in self.holes.values()) and not self.inputs.judgments.scale_top:
+            self.notes.append(
+                f"Bounds take {extended.top_grade:g}, the highest grade so far, as the best that an unjudged result "
+                "could "
+                "get. If the scale goes higher, pass --top-grade."
+            )
         if deep:
             self.notes.append(
                 f"For {', '.join(deep)}, only unjudged results in the top 10 count as open. "

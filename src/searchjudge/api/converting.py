@@ -56,6 +56,7 @@ def convert(
         if kind == "judgments"
         else _run_rows(source, reading, run, kind == "both")
     )
+    load.refuse_input(output, reading)
     links = any("links" in each.spelling for each in load.tables_read(reading))
     notes += write(rows, output, to, links=links)
     what = counted(rows["doc"].count(), "judgment" if kind == "judgments" else "result")
@@ -102,7 +103,7 @@ def _kind(given: Any, reading: Reading, bare: bool) -> str:
 
 
 def _others(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if name in _TEXTS or name.startswith(EXTRA)]
+    return [name for name in frame.columns if (name in _TEXTS or name.startswith(EXTRA)) and frame[name].count()]
 
 
 def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFrame, list[str]]:
@@ -114,7 +115,12 @@ def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFr
         or reading.merge_urls
     ):
         judgments = Inputs(source, reading).judgments
-        return judgments.to_frame(), judgments.notes
+        rows, read = judgments.to_frame(), judgments.details
+        if read is not None and "model" in read.columns and read["model"].count():  # a label stays a model's
+            rows = rows.join(
+                read.drop_nulls("model").select(*PAIR, "model").unique(PAIR), PAIR, "left", maintain_order="left"
+            )
+        return rows, judgments.notes
     tables = rating_tables(source, reading)
     rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
     if "subtopic" in rows.columns and rows["subtopic"].n_unique() == 1:

@@ -12,6 +12,7 @@ from searchjudge.api.inputs import Inputs
 from searchjudge.api.scoring import reading_for
 from searchjudge.display.gates import Gate
 from searchjudge.errors import InputError, counted, listed, one_of, quoted
+from searchjudge.formats import load
 from searchjudge.formats.options import Options
 from searchjudge.measures.names import Names, parse_all
 from searchjudge.statistics import paired
@@ -80,6 +81,7 @@ def gate(
         )
     result = Gate(checks, margin, alpha, contest.evidence(queries, docs), notes)
     if todo is not None:
+        load.refuse_input(todo, contest.inputs.reading)
         result.write_todo(todo, force=force)
     return result
 

@@ -15,7 +15,7 @@ from searchjudge.api.sources import is_named_run, rating_tables, renamed, severa
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, merge
 from searchjudge.data.runs import Respell, RespelledRun, Run
-from searchjudge.errors import InputError, listed, quoted
+from searchjudge.errors import InputError, counted, listed, quoted
 from searchjudge.formats import columns, load, objects, spelling, texts
 from searchjudge.formats.files import KNOWN_SUFFIXES
 from searchjudge.formats.layouts import SWAPPED
@@ -46,6 +46,7 @@ class Inputs:
         self.loaded: list[Run] = []
         self.pooled = False  # the judgments are the marks on the runs' own results
         self._unnamed_numbers = False
+        self._unmapped: set[str] = set()  # chunks that the table of chunks lacks
         self._label_rows: pl.DataFrame | None = None
         self._twins = frozenset(["links", "twins"] if reading.merge_urls else [])
         self.judgments: Judgments = self._judgments() if judgments is not None else None  # type: ignore[assignment]
@@ -60,7 +61,9 @@ class Inputs:
 
     def _judgments(self) -> Judgments:
         given, reading = self.given, self.reading
-        changed = reading.grades or reading.subtopics or reading.assessor or reading.chunked_judgments
+        changed = (
+            reading.grades or reading.subtopics or reading.assessor or reading.chunked_judgments or reading.top_grade
+        )
         if not changed and reading.model_labels is None:
             if isinstance(given, Judgments):
                 return spelling.respelled_judgments(given, self._twins)
@@ -91,6 +94,7 @@ class Inputs:
         judgments.notes, judgments.spelling = notes + judgments.notes, rules
         judgments.scale_top = max(table.scale_top for table in tables)
         judgments.has_gaps |= judgments.scale_top > 0 or any(table.marked_results for table in tables)
+        judgments.scale_top = max(judgments.scale_top, reading.top_grade or 0)
         return judgments
 
     @property
@@ -103,7 +107,8 @@ class Inputs:
 
     @cached_property
     def _chunk_rule(self) -> Respell:
-        chunks = self.reading.chunks
+        chunks: Any = self.reading.chunks
+        chunks = chunks.to_dict() if hasattr(chunks, "to_dict") and hasattr(chunks, "dtype") else chunks
         if chunks is None:
             raise InputError("--chunked-judgments needs --chunks, which says how chunks map to documents.")
         if (
@@ -114,10 +119,18 @@ class Inputs:
             chunks = texts.lookup(chunks, "chunk", ["doc_id", "doc", "document", "parent"], self.reading)
         elif isinstance(chunks, str) and Path(chunks).suffix in KNOWN_SUFFIXES:
             raise InputError(f"Cannot read {chunks}: there is no such file. Give --chunks a table or a separator.")
-        return spelling.chunk_rule(chunks)
+        return spelling.chunk_rule(chunks, self._unmapped)
 
     def runs(self, given: Any = None) -> list[Run]:
         """The runs in one input, a list of inputs, or {name: input}. With none, those in the judgments' own sheet."""
+        if (
+            isinstance(given, list)
+            and given
+            and isinstance(given[0], str)
+            and "@" in given[0]
+            and not os.path.exists(given[0])
+        ):
+            raise InputError(f"There is no file {given[0]}. If it is a measure, name the argument: measures=[...].")
         if given is None or (isinstance(given, list | tuple) and not given and self.given is not None):
             found = self._own_runs()
         elif isinstance(given, Mapping) and given and all(map(is_named_run, given.values())):
@@ -210,6 +223,16 @@ class Inputs:
         notes = [note for run in self.loaded for note in run.notes]
         if not self._twins and any("links" in run.spelling for run in self.loaded) and self.tables():
             notes += spelling.twin_note(pl.concat(table.select(PAIR) for table in self.tables()))
+        if self._unmapped:
+            lacking = f"{counted(len(self._unmapped), 'id')} ({listed(sorted(self._unmapped))})"
+            notes.append(f"The table of chunks lacks {lacking}. Each was taken as a document of its own.")
+        separator = self.reading.chunks
+        if isinstance(separator, str) and self.judgments is not None and not self.reading.chunked_judgments:
+            cut = self.judgments.docs.filter(self.judgments.docs.str.contains(separator, literal=True))
+            if len(cut):
+                notes.append(
+                    f"Judged ids hold {separator!r} too ({listed(cut)}). If they are chunks, pass --chunked-judgments."
+                )
         if self.pooled:
             sizes = self.judgments.total(1)
             each = ", ".join(

@@ -18,7 +18,7 @@ from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR
 from searchjudge.display.pools import Pooled
 from searchjudge.errors import EmptyInput, InputError, counted, listed, one_of
-from searchjudge.formats import texts, values
+from searchjudge.formats import load, texts, values
 from searchjudge.formats.files import is_study_name, refuse_overwrite
 from searchjudge.formats.options import Options, Pairs, Reading, pairs
 from searchjudge.formats.write import write_pool
@@ -101,6 +101,8 @@ def pool(
         earlier + [each for each in skipped if str(each) not in map(str, earlier)], Reading(**options)
     )
     loaded, notes = inputs.runs(runs), list[str]()
+    if not to_study:
+        load.refuse_input(output, inputs.reading)
     reach = depth * LOOK_DEEPER if to_study or strategy == "adaptive" else depth
     tops = list(in_threads(lambda run: run.top(reach), loaded))
     if queries is not None:
@@ -119,7 +121,7 @@ def pool(
     picks = choose(candidates, strategy, grades, waiting, first, seed, judgments.top_grade if judgments else 1, labels)
     chosen, free = blind(candidates.pairs[picks], seed), np.isnan(grades) & ~waiting
     later = min(budget or 0, int(free.sum())) - len(chosen) if first != budget else 0
-    shown = described(inputs, candidates.pairs.filter(free) if later else chosen, queries, docs)
+    shown = described(inputs, candidates.pairs if later else chosen, queries, docs)
     notes += inputs.notes() + _text_notes(shown, docs is not None, output is not None)
     if to_study and output is not None:
         with opened_study(output) as study, study.writing():
@@ -144,7 +146,7 @@ def pool(
                 )
         if later and skipped:
             notes.append(
-                f"Later choices learn only from the study. To count earlier grades, convert them into {output} first."
+                f"Later choices know only the study. Before judging, convert the skipped grades into {output}."
             )
     elif output is not None:
         notes += write_pool(shown, output, list(grades_named or DEFAULT_SCALE), force)

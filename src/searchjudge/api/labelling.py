@@ -18,13 +18,11 @@ from searchjudge.formats import load
 from searchjudge.formats.files import refuse_overwrite
 from searchjudge.formats.journal import Journal
 from searchjudge.formats.options import Options, Pairs, Reading
-from searchjudge.formats.tables import EXTRA, Table
+from searchjudge.formats.tables import PROMPT, Table
 from searchjudge.formats.write import format_of, write
 from searchjudge.labelling.grader import CHARACTERS_PER_TOKEN, Grader, chat_url
 from searchjudge.study.store import DEFAULT_SCALE, Study
 from searchjudge.transport import Client, Progress
-
-_PROMPT = f"{EXTRA}prompt"
 
 
 def label(
@@ -75,6 +73,7 @@ def label(
                 "A sheet's labels go to a file of their own, apart from people's grades. "
                 "Name one with -o, ending in .csv, .xlsx or .jsonl."
             )
+        load.refuse_input(output, inputs.reading)
         grades = study.scale if study else parse_scale(scale) if scale else DEFAULT_SCALE
         grader = Grader(
             model,
@@ -134,7 +133,7 @@ def label(
                 [(*pair, grade) for pair, grade in sorted(journal.done.items())], [*PAIR, "grade"], orient="row"
             )
             notes += write(
-                labels.with_columns(pl.lit(model).alias("model"), pl.lit(grader.prompt).alias(_PROMPT)), output
+                labels.with_columns(pl.lit(model).alias("model"), pl.lit(grader.prompt).alias(PROMPT)), output
             )
             journal.finish()
     message = f"{model} labelled {counted(len(left) - len(failures), 'pair')} in {output or source}."
@@ -163,9 +162,7 @@ def _earlier(output: Any, model: str, prompt: str, force: bool) -> dict[tuple[st
         return {}
     try:
         rows = rating_table(output, Reading()).frame
-        if {"model", _PROMPT} <= set(rows.columns) and rows.select("model", _PROMPT).unique().rows() == [
-            (model, prompt)
-        ]:
+        if {"model", PROMPT} <= set(rows.columns) and rows.select("model", PROMPT).unique().rows() == [(model, prompt)]:
             return {(query, doc): grade for query, doc, grade in rows.select(*PAIR, "grade").drop_nulls().iter_rows()}
     except InputError:
         pass

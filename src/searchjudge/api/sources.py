@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
@@ -15,7 +16,7 @@ from searchjudge.errors import EmptyInput
 from searchjudge.formats import columns, load, objects, spelling
 from searchjudge.formats.files import files_in, is_path, stem
 from searchjudge.formats.options import Reading
-from searchjudge.formats.tables import Table
+from searchjudge.formats.tables import PROMPT, Table
 
 if TYPE_CHECKING:
     from searchjudge.study.store import Study
@@ -71,7 +72,8 @@ def rating_table(given: Any, reading: Reading) -> Table:
     if isinstance(given, Judgments):
         return Table(given.name, spelling.rows_of(given), given.spelling, scale_top=given.scale_top)
     for study in studies_in(given, reading):
-        return Table(str(given), study.ratings(), scale_top=max(study.scale))
+        prompt = pl.col("model").replace_strict(study.prompts(), default=None, return_dtype=pl.String)
+        return Table(str(given), study.ratings().with_columns(prompt.alias(PROMPT)), scale_top=max(study.scale))
     return load.judgment_table(given, reading, "the judgments")
 
 

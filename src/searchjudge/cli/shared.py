@@ -89,6 +89,9 @@ reading = together(
     flag("--chunked-judgments", help="Map the judged ids too."),
     flag("--merge-urls", help="Take links that differ in http/https, www or a last slash as one."),
     flag("--subtopics", help="The judgments are by subtopic."),
+    option(
+        "--top-grade", type=click.FloatRange(1, 1000), help="The best grade on the scale, if no judgment has it yet."
+    ),
     option("--assessor", metavar="NAME", help="Only this assessor's judgments."),
     option(
         "--model-labels",

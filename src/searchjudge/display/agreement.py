@@ -8,7 +8,7 @@ import polars as pl
 from searchjudge.data.arrays import Array
 from searchjudge.display.result import Result
 from searchjudge.display.views import Part, View, percent, shown
-from searchjudge.errors import counted
+from searchjudge.errors import counted, listed
 from searchjudge.statistics.agreement import PairAgreement
 
 
@@ -76,7 +76,8 @@ class Agreement(Result):
         grades = [f"{grade:g}" for grade in self.grades]
         sides = " \\ ".join(self.assessors) if len(self.assessors) == 2 else "one \\ the other"
         parts: list[Part] = [
-            f"Krippendorff's alpha ({self.level}) is {alpha} for {counted(len(self.assessors), 'assessor')} on "
+            f"Krippendorff's alpha ({self.level}) is {alpha} for {counted(len(self.assessors), 'assessor')} "
+            f"({listed(self.assessors, 8)}) on "
             f"{counted(self.items, 'pair')} graded more than once. 1 is full agreement, and 0 is chance.",
             View(
                 "Each two assessors",

@@ -128,18 +128,22 @@ class Comparison(Judgeable):
     def means_view(self, digits: int) -> View:
         """The table for a paper: each run's means, with significance marks."""
         names, values = self.evidence.names, self.evidence.values
+        lettered, lead = not self._one_baseline(), next(iter(values))
+        # In order of score, the runs that one beats make a short range.
+        names = sorted(
+            names, key=lambda name: -self.evidence.of(name, lead).mean() if lettered else name != self[0].baseline
+        )
         codes = dict(
             zip(names, ascii_lowercase if len(names) <= 26 else map(str, range(1, len(names) + 1)), strict=False)
         )
         marks: dict[tuple[str, str], list[str]] = {(name, label): [] for name in names for label in values}
-        lettered = not self._one_baseline()
         for each in self:
             if not lettered:
                 marks[each.candidate, each.measure] += _MARKS.get(each.verdict, "")
             elif each.verdict in (words.BETTER, words.WORSE):
                 winner, loser = (each.candidate, each.baseline)[:: 1 if each.verdict == words.BETTER else -1]
                 marks[winner, each.measure].append(codes[loser])
-        means = {label: each.mean(axis=1) for label, each in values.items()}
+        means = {label: np.array([self.evidence.of(name, label).mean() for name in names]) for label in values}
         rows: list[list[str | Cell]] = [
             [
                 *[codes[name]] * lettered,
@@ -155,7 +159,7 @@ class Comparison(Judgeable):
         if not lettered:
             key = f"{_UP} and {_DOWN} mark a significant gain or loss against {self[0].baseline}."
             key += " ? marks a comparison that needs judging." * bool(self._undecided())
-        return View("", [*[""] * lettered, "run", *values], rows, 1 + lettered, f"{key} {self.how()}")
+        return View("", [*[""] * lettered, "run", *values], rows, 2 + len(values), f"{key} {self.how()}")
 
     def detail_views(self, digits: int) -> list[View]:
         """A table of the comparisons for each measure."""

@@ -67,7 +67,7 @@ class Gate(Judgeable):
             words.PASS: f"PASS: {candidate} is no more than {self.margin:g} below {baseline}.",
             words.FAIL: f"FAIL: {candidate} is more than {self.margin:g} below {baseline} {where}.",
             words.NEEDS_JUDGING: f"NEEDS JUDGING: unjudged results could change the decision {where}. "
-            "--todo FILE lists them.",
+            "Judge the pairs that --todo writes.",
             words.INCONCLUSIVE: f"INCONCLUSIVE: with {counted(worst.queries, 'query')}, a drop of more than "
             f"{self.margin:g} {where} can be neither shown nor ruled out. "
             + (

@@ -20,7 +20,7 @@ from searchjudge.errors import counted
 from searchjudge.measures.coverage import judged_share
 from searchjudge.measures.interpolated import LEVELS
 from searchjudge.ranking.hits import Ranked
-from searchjudge.statistics.paired import standard_error, t_quantile
+from searchjudge.statistics.paired import standard_error, t_quantile, within_range
 from searchjudge.statistics.verdicts import Verdict
 
 DIGITS = 3
@@ -103,7 +103,7 @@ def _limits(values: np.ndarray) -> np.ndarray:
     reach = t_quantile(values.shape[1] - 1, 0.975) * standard_error(values)
     reach = reach if values.shape[1] > 1 else np.ones(len(values))  # one query says nothing of the others
     limits = values.mean(axis=1)[:, None] + np.outer(reach, [-1, 1])
-    return np.clip(limits, 0, 1) if values.min() >= 0 and values.max() <= 1 else limits
+    return within_range(limits, values)
 
 
 def _side_by_side(evidence: Evidence, pair: Verdict, every_query: bool) -> list[dict[str, Any]]:

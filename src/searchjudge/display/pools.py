@@ -11,6 +11,7 @@ from searchjudge.data.arrays import Array
 from searchjudge.display.result import Result, Summary
 from searchjudge.display.views import Part, View, percent, shown, span
 from searchjudge.errors import counted
+from searchjudge.statistics.paired import within_range
 from searchjudge.statistics.verdicts import NEEDS_JUDGING, Verdict
 
 STEADY_TAU, STEADY_CHANCE = 0.9, 0.9
@@ -64,11 +65,10 @@ class Settled(Result):
         order = (-self.means.mean(axis=0)).argsort()
         means = self.means[:, order]
         centre, reach = means.mean(axis=0), 1.96 * means.std(axis=0)
+        low, high = within_range([centre - reach, centre + reach], centre)
         above = [*(means[:, :-1] > means[:, 1:]).mean(axis=0), None][: len(order)]
         names = pl.Series([self.names[at] for at in order], dtype=pl.String)
-        return pl.DataFrame(
-            {"run": names, "estimate": centre, "low": centre - reach, "high": centre + reach, "above_next": above}
-        )
+        return pl.DataFrame({"run": names, "estimate": centre, "low": low, "high": high, "above_next": above})
 
     def _data(self) -> dict[str, Any]:
         verdicts = [

@@ -16,6 +16,7 @@ from searchjudge.errors import InputError, counted, listed
 from searchjudge.evaluation.scoring import Scored
 from searchjudge.measures.names import parse
 from searchjudge.measures.registry import Measure
+from searchjudge.statistics.paired import within_range
 
 
 @dataclass(repr=False, eq=False)
@@ -80,7 +81,9 @@ class Scores(Result):
             assert scored.samples
             means = np.array([self._mean(each, values) for values in scored.samples[each.label]])
             centre, reach = self._mean(each, scored.values[each.label]), 1.96 * float(means.std())
-            found[each.label] = [centre, centre] if not np.ptp(means) else [centre - reach, centre + reach]
+            found[each.label] = within_range(
+                [centre - reach, centre + reach] if np.ptp(means) else [centre] * 2, scored.values[each.label]
+            ).tolist()
         return found
 
     def _one(self) -> Scored:

@@ -83,8 +83,7 @@ def as_text(part: Part) -> str:
         return printable(part)
     rows = _cells(part, printable, "@", " @")
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    marked = {at for row in part.rows for at, cell in enumerate(row) if isinstance(cell, Cell) and cell.marks}
-    flush_left = [part.is_text(at) or at in marked for at in range(len(widths))]
+    flush_left = list(map(part.is_text, range(len(widths))))
     rows.insert(1, ["-" * width for width in widths])
     lines = [
         "  ".join(
@@ -156,9 +155,17 @@ def as_latex(part: Part) -> str:
     if isinstance(part, str):
         return _latex(part)
     header, *rows = (" & ".join(row) + r" \\" for row in _cells(part, _latex, r"\textbf{@}", r"\textsuperscript{@}"))
-    caption = _latex(" ".join(filter(None, [part.title and part.title + ".", part.caption])))
+    bold = any(isinstance(cell, Cell) and cell.bold for row in part.rows for cell in row)
+    caption = _latex(
+        " ".join(filter(None, [part.title and part.title + ".", part.caption, "The best is in bold." * bold]))
+    )
     alignment = "".join("l" if part.is_text(at) else "r" for at in range(len(part.headers)))
-    opening = [r"\begin{table}[htbp]", r"\centering", *([rf"\caption{{{caption}}}"] if caption else [])]
+    opening = [
+        r"\begin{table}[htbp]",
+        r"\centering",
+        *[r"\small"] * (len(part.rows) > 25),
+        *([rf"\caption{{{caption}}}"] if caption else []),
+    ]
     body = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
     return "\n".join([*opening, *body, r"\end{table}"])
 

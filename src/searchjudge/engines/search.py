@@ -16,6 +16,7 @@ from searchjudge.engines.settings import Settings
 from searchjudge.errors import InputError, quoted
 from searchjudge.transport import Client, Failed, checked_url
 
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED", re.IGNORECASE)
 _SLOT = re.compile(r"\$\{(\w+)\}|\{(query|query_id|index|fields|size|depth|offset|page)\}")
 
 
@@ -59,7 +60,10 @@ class Engine:
         self.headers = {"Accept": "application/json"} | {
             key: str(self._fill(each, {})) for key, each in settings.headers.items()
         }
-        self.secrets = list(self._environment.values())
+        in_headers = json.dumps(settings.headers, default=str)
+        secret = {name for name in names if f"${{{name}}}" in in_headers or _SECRET_NAME.search(name)}
+        self.secrets = list(self._environment.values())  # all are kept out of messages
+        self.places = {name: value for name, value in self._environment.items() if name not in secret}
         if settings.api_key_env:
             self.secrets.append(_from_environment(settings.api_key_env))
             form = settings.api_key_format if settings.api_key_header.lower() == "authorization" else "{key}"
@@ -69,6 +73,8 @@ class Engine:
             self.secrets += [password, f"{settings.username}:{password}"]
             self.headers["Authorization"] = "Basic " + base64.b64encode(self.secrets[-1].encode()).decode()
         checked_url(self._fill(settings.url, {}), "The engine's url")
+        # An engine may echo a credential. A short value would also match ordinary text.
+        self._echoes = [each for each in self.secrets if len(each) >= 12 and each not in self.places.values()]
         self._paths = {}
         for key in ("hits", "total", "partial", "id", "score", "document", "title", "text", "link"):
             try:
@@ -154,7 +160,7 @@ class Engine:
                 raise Failed("the engine says that its answer is partial")
             if not isinstance(hits, list):
                 raise Failed(f"the reply has no list at {settings.hits}")
-            page = [self._result(client, hit) for hit in hits]
+            page = [self._result(hit) for hit in hits]
             if not {each[0] for each in found}.isdisjoint(each[0] for each in page):
                 raise Failed("a result came again on a later page, so the pages do not fit together")
             if by_page and page and len(found) % size:
@@ -167,7 +173,7 @@ class Engine:
                 break
         return found[: settings.depth], latency or 0.0
 
-    def _result(self, client: Client, hit: Any) -> Result:
+    def _result(self, hit: Any) -> Result:
         document = self._read("document", hit)
         title, text, link = (as_text(self._read(key, document)) for key in ("title", "text", "link"))
         if not self.settings.text and isinstance(document, dict):
@@ -175,7 +181,9 @@ class Engine:
             parts = (as_text(document.get(name)) for name in names or ("text", "body", "content", "description"))
             text = "\n".join(part for part in parts if part and part != title) or None
         doc = self._read("id", hit) if isinstance(hit, dict | list) else hit
-        return result(doc, self._read("score", hit), *(each and client.hidden(each) for each in (title, text, link)))
+        for secret in self._echoes:
+            title, text, link = (each and each.replace(secret, "***") for each in (title, text, link))
+        return result(doc, self._read("score", hit), title, text, link)
 
 
 def _word(value: Any) -> str:

@@ -51,7 +51,7 @@ class Settings:
 
 def _fits(value: Any, kind: Any) -> bool:
     if get_origin(kind) in (list, dict):
-        return isinstance(value, get_origin(kind))
+        return isinstance(value, get_origin(kind)) and all(isinstance(each, str) for each in value)
     if get_args(kind):
         return any(_fits(value, each) for each in get_args(kind))
     return type(value) is kind or (kind is float and type(value) is int)

@@ -68,6 +68,7 @@ class Source:
         elif not os.path.isfile(self.path):
             with self._errors(), open(self.path, "rb") as pipe:
                 self._spool(pipe)
+        self.given_path = self.path
         with self.open() as stream:
             start = stream.read(16)
         self.binary = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)

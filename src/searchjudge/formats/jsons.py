@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,12 @@ def _loads(source: Source, text: str, lines_before: int = 0) -> Any:
 def document(source: Source) -> Any:
     data = unix_lines(source.read())
     _check_depth(source, data)
-    return _loads(source, source.decode(data))
+    text = source.decode(data)
+    with suppress(ValueError, RecursionError):  # watching for repeated keys is slow, so first see if there can be any
+        plain = json.loads(text) if text.lstrip().startswith("{") else None
+        if plain and data.count(b":") == len(plain) + sum(len(each) for each in plain.values() if type(each) is dict):
+            return plain
+    return _loads(source, text)
 
 
 def records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -119,8 +119,10 @@ class Sample:
         elif self.header and len(self.header) == self.width:
             roles = self._named(kind)
         else:
-            if columns.names_queries(self.first[1].replace(self.separator, "\t").split("\t")[0]):
-                self._refuse("This header names no column of documents. Give one row for each result, or")
+            if any(map(columns.names_queries, self.first[1].replace(self.separator, "\t").split("\t")[:2])) and not any(
+                map(_number, self.rows[0] if self.skip else self.first[1].replace(self.separator, " ").split())
+            ):
+                self._refuse("This header names no column of links or documents. Give one row for each result, or")
             roles = self._run() if kind == "run" else self._judgments()
         width = min(self.width, max(roles.values()) + 1) if "tag" in roles and self.width > 7 else self.width
         tag = self.rows[0][roles["tag"]] if "tag" in roles else None

@@ -1,5 +1,6 @@
 """From whatever the user gave, a path or an object, to a table, a mapping or a run."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -27,6 +28,13 @@ def is_file(given: Any) -> bool:
 
 def key_of(given: Any) -> str | int:
     return str(given) if is_path(given) else id(given)
+
+
+def refuse_input(output: Any, reading: Reading) -> None:
+    """Not even --force overwrites a file that this call reads."""
+    for each in reading.opened.values() if output is not None and os.path.exists(output) else ():
+        if isinstance(each, Source) and os.path.samefile(each.given_path, output):
+            raise InputError(f"{output} is also an input, and would be lost. Choose another name for the output.")
 
 
 def tables_read(reading: Reading) -> list[Table]:

@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     merge_urls: bool
     subtopics: bool
     assessor: str | None
+    top_grade: float | None
     model_labels: Any
 
 
@@ -41,6 +42,7 @@ class Reading:
     subtopics: bool = False
     assessor: str | None = None  # only this assessor's judgments
     model_labels: Any = None  # fill unjudged pairs with labels: a model's name, True for the only one, or an input
+    top_grade: float | None = None  # the best grade on the scale, if no judgment has it yet
     single_precision: bool = False  # compare scores as float32, as trec_eval 9 does
     scores_decide: bool = False  # even where they rise with rank, as in trec_eval
     opened: dict[Any, Any] = field(default_factory=dict, init=False)

@@ -114,7 +114,7 @@ def respelled_judgments(judgments: Judgments, spelling: frozenset[str]) -> Judgm
     return judgments.remembered(spelling, compute)
 
 
-def chunk_rule(chunks: str | Mapping[Any, Any] | Callable[[str], Any]) -> Respell:
+def chunk_rule(chunks: str | Mapping[Any, Any] | Callable[[str], Any], unmapped: set[str] | None = None) -> Respell:
     """From chunk ids to document ids. An id that lacks the separator, or is not in the table, stays as it is."""
     if isinstance(chunks, str):
         if not chunks:
@@ -122,7 +122,16 @@ def chunk_rule(chunks: str | Mapping[Any, Any] | Callable[[str], Any]) -> Respel
         return lambda ids: ids.str.replace(f"(?s)^(.+){pl.escape_regex(chunks)}.*$", "$1")
     if isinstance(chunks, Mapping):
         table = {id_text(chunk): id_text(doc) for chunk, doc in chunks.items()}
-        return lambda ids: _each(ids, lambda chunk: table.get(chunk, chunk))
+        documents = set(table.values())
+
+        def document_of(chunk: str) -> str:
+            if chunk not in table and chunk not in documents and unmapped is not None:
+                unmapped.add(chunk)
+            return table.get(chunk, chunk)
+
+        return lambda ids: _each(ids, document_of)
+    if not callable(chunks):
+        raise InputError(f"chunks is {quoted(chunks)}. Give a separator, a dict, a table or a function.")
     return lambda ids: _each(ids, chunks)
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from searchjudge.errors import InputError
 from searchjudge.formats import columns, lists, values
 from searchjudge.formats.layouts import SWAPPED
 from searchjudge.formats.options import Reading
@@ -51,13 +50,13 @@ def by_rater(table: Table, raters: list[str], reading: Reading) -> Table:
 
 
 def rater_columns(table: Table, by_marks: bool) -> list[str]:
-    """The columns that are named like raters or, failing that and if asked, that hold nothing but marks."""
+    """The columns that are named like raters or, failing that and if asked, that hold marks."""
 
     def holds_marks(name: str) -> bool:
-        try:
-            return 0 < _grades(table, EXTRA + name, Reading()).drop_nulls().n_unique() <= 11
-        except InputError:
-            return False
+        """Mostly, so that one odd cell is an error later, and does not hide the whole rater."""
+        cells = table.frame[EXTRA + name].drop_nulls()
+        marks = cells.clear() if cells.dtype.is_nested() else cells.filter(values.look_like_marks(cells))
+        return 2 * len(marks) > len(cells) and marks.n_unique() <= 11
 
     named = [name for name in table.extras if _RATER.search(name)]
     return named or [name for name in table.extras if by_marks and holds_marks(name)]

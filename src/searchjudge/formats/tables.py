@@ -11,9 +11,9 @@ from searchjudge.formats import columns, values
 from searchjudge.formats.options import Reading
 
 EXTRA = "+"  # starts the name of a column that has no role
+PROMPT = f"{EXTRA}prompt"  # recorded beside a model's labels
 LISTS = ("retrieved", "gold", "ids")
 _IDS = ("query", "doc", "run", "assessor", "subtopic", "model")
-_MARK = r"^(?i:[0-3]|yes|no|y|n|true|false|(not )?relevant)$"
 
 
 @dataclass
@@ -107,9 +107,8 @@ class Table:
 
 
 def _holds_marks(cells: pl.Series) -> bool:
-    if cells.dtype != pl.String:
-        return cells.dtype == pl.Boolean or (cells.dtype.is_numeric() and bool(cells.is_between(0, 3).all()))
-    return cells.count() > 0 and bool(cells.str.contains(_MARK).all())
+    simple = cells.dtype in (pl.String, pl.Boolean) or cells.dtype.is_numeric()
+    return simple and cells.count() > 0 and bool(values.look_like_marks(cells).all())
 
 
 def located(frame: pl.DataFrame, source: str, lines: Any = None) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from searchjudge.formats.options import Reading
 Fields = Mapping[str, Sequence[str]]  # each column wanted, with the headers that may hold it, best first
 
 _QUERY_TEXT = ["querytext", "query", "question", "title", "text", "searchterm", "keywords", "queries", "userinput"]
-_QUERY_ID = ["queryid", "qid", "topicid", "questionid", "id", "num", "number"]
+_QUERY_ID = ["queryid", "qid", "topicid", "questionid", "queryno", "id", "num", "number", "topic", "q"]
 QUERIES: Fields = {
     "query": _QUERY_ID,
     "query_text": _QUERY_TEXT,
@@ -26,8 +26,19 @@ QUERIES: Fields = {
 }
 DOCUMENTS: Fields = {
     "doc": ["docid", "docno", "documentid", "corpusid", "pid", "passageid", "productid", "id", "url", "link"],
-    "title": ["title", "headline", "name"],
-    "text": ["text", "doctext", "body", "contents", "content", "passage", "abstract", "description", "snippet"],
+    "title": ["title", "producttitle", "productname", "headline", "name"],
+    "text": [
+        "text",
+        "doctext",
+        "body",
+        "contents",
+        "content",
+        "passage",
+        "abstract",
+        "description",
+        "productdescription",
+        "snippet",
+    ],
     "url": ["url", "link"],
 }
 
@@ -56,6 +67,8 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
             raise InputError(
                 f"{given}: found no column of document ids among {listed(frame.columns, 8)}. Call it doc_id."
             )
+        if len(frame) and not {"title", "text", "url"} & set(frame.columns):
+            raise InputError(f"{given}: found no column of text among {listed(frame.columns, 8)}. Call it text.")
         found.append(frame.select(each for each in DOCUMENTS if each in frame.columns).filter(pl.col("doc").is_in(ids)))
     return pl.concat(found, how="diagonal").unique("doc", keep="first", maintain_order=True)
 
@@ -88,8 +101,10 @@ def _named(frame: pl.DataFrame, headers: Sequence[str], fields: Fields, name: st
             chosen[field] = found[0]
 
     def text(cells: pl.Series, is_id: bool) -> pl.Series:
-        if isinstance(cells.dtype, pl.List):
-            return cells.cast(pl.List(pl.String)).list.join(" ")
+        if cells.dtype == pl.List(pl.String):
+            return cells.list.join(" ")
+        if cells.dtype.is_nested() and not is_id:
+            raise InputError(f"{name}: {quoted(cells.name)} holds nested values. Give it as text.")
         return values.ids(cells, lambda _: name) if is_id else cells.cast(pl.String)
 
     wanted = {field: text(frame[:, at], field == next(iter(fields))) for field, at in chosen.items()}
@@ -113,6 +128,8 @@ def _frames(given: Any, reading: Reading, fields: Fields) -> Iterator[pl.DataFra
             for name, each in given.items()
         ]
         yield from _batches(records, fields, key, text, "the dict")
+    elif not isinstance(given, Iterable):
+        raise InputError(f"Cannot read {quoted(given)}. Give a path, a dict, a data frame or a list.")
     else:
         yield from _batches(given, fields, key, text, "the records")
 
@@ -138,7 +155,7 @@ def _file(source: Source, reading: Reading, fields: Fields, key: str, text: str)
 
     def is_header(cells: Sequence[str]) -> bool:
         found = [columns.plain(cell) in known for cell in cells]
-        return found[0] or sum(found) > 1 or (any(found) and len(cells) > 2)
+        return found[0] or sum(found) > 1 or (any(found) and not re.search(r"\d", cells[0]))
 
     if source.binary == "workbook":
         for grid in load.workbook(source, reading, is_header):
@@ -171,6 +188,7 @@ def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[p
     if pattern is None and 2 * sum("\t" in line for line in head) > len(head):
         pattern = patterns[0]
     before = 0
+    yield pl.DataFrame(schema={text: pl.String, **({key: pl.String} if key == "doc" else {})})
 
     def where(row: int) -> str:
         return f"{source.name}, line {before + row + 1}"
@@ -179,16 +197,14 @@ def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[p
         lines = pl.Series(source.decode(unix_lines(block), before).split("\n")[:-1], dtype=pl.String)
         filled = lines.str.strip_chars() != ""
         if pattern:
-            parts = lines.str.extract_groups(pattern).struct.unnest().select(pl.all().str.strip_chars())
-            problem = "expected an id and then its text, but found {}. Correct the line."
-            values.refuse(
-                filled & parts["1"].is_null(),
-                lines,
-                where,
-                problem,
+            parts = (
+                lines.str.extract_groups(pattern)
+                .struct.unnest()
+                .select(pl.all().str.strip_chars().str.replace(r'^"([^"]*)"$', "$1"))
             )
-            body = parts["2"].str.replace_all("\t", "\n") if pattern == patterns[0] else parts["2"].str.strip_chars('"')
-            yield pl.DataFrame({key: parts["1"], text: body}).filter(filled)
+            problem = "expected an id and then its text, but found {}. Correct the line."
+            values.refuse(filled & parts["1"].is_null(), lines, where, problem)
+            yield pl.DataFrame({key: parts["1"], text: parts["2"].str.replace_all("\t", "\n")}).filter(filled)
         elif key == "query":
             typed = lines.filter(filled).str.strip_chars()
             if head and columns.plain(head[0]) in headers:  # a sheet of one column, which quotes what holds a comma

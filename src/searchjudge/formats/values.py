@@ -85,6 +85,11 @@ def grades(cells: pl.Series, reading: Reading, where: Where, decimal_comma: bool
     return parsed
 
 
+def look_like_marks(cells: pl.Series) -> pl.Series:
+    marks = _spelled(cells.cast(pl.String))
+    return marks.is_in(list(_WORDS)) | marks.str.contains(r"^-?[0-9]([.,][0-9]+)?$|^10$")
+
+
 def _spelled(marks: pl.Series) -> pl.Series:
     words = marks.str.strip_chars().str.to_lowercase().str.replace_all(r"([a-z])[\s_-]+([a-z])", "$1 $2")
     return words.str.replace(r"^(-?[0-9]+)[.,]0*$", "$1")

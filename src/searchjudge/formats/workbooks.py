@@ -8,8 +8,9 @@ from typing import Any
 import fastexcel
 import polars as pl
 
+from searchjudge.data.merging import place
 from searchjudge.errors import EmptyInput, InputError, listed, quoted
-from searchjudge.formats import columns
+from searchjudge.formats import columns, values
 from searchjudge.formats.files import Source
 from searchjudge.formats.options import Reading
 from searchjudge.formats.sheets import HEADER_WITHIN, Grid, IsHeader, trimmed
@@ -38,6 +39,7 @@ def grids(source: Source, reading: Reading, is_header: IsHeader) -> list[Grid]:
             rows = [([cell or "" for cell in cells], line) for *cells, _, line in frame.head(HEADER_WITHIN).iter_rows()]
             if (at := next((at for at, (cells, _) in enumerate(rows) if is_header(cells)), None)) is not None:
                 frame = _exact_scores(book, title, frame[at + 1 :], rows[at][0])
+                _check_links(data, frame, rows[at][0])
                 found.append(Grid(rows[at][0], frame, f"{where} {rows[at][1]}", title))
             elif rows:
                 cells, line = max(rows, key=lambda row: _role_count(row[0]))
@@ -68,6 +70,19 @@ def _role_count(cells: list[str]) -> int:
 
 def _load(book: Any, title: str, kind: str, **choice: Any) -> Any:
     return book.load_sheet(title, header_row=None, skip_rows=0, dtypes=kind, schema_sample_rows=None, **choice)
+
+
+def _check_links(data: bytes, frame: pl.DataFrame, headers: list[str]) -> None:
+    """A pasted link shows a title and hides its address, and two pages may share a title."""
+    at = columns.roles_of(headers, Reading()).get("doc")
+    if at is None or not columns.is_url(headers[at]) or not data.startswith(b"PK"):
+        return
+    titles = ~frame[str(at)].str.contains(r"^\S+[./]\S+$") & (frame[str(at)] != headers[at])
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = (archive.read(name) for name in archive.namelist() if name.endswith(".xml.rels"))
+        if titles.any() and any(b"/hyperlink" in part for part in parts):
+            problem = "found {}, which may hide a link's address. Put the address itself in the cell."
+            values.refuse(titles, frame[str(at)], lambda row: place(frame.row(row, named=True)), problem)
 
 
 def _exact_scores(book: Any, title: str, frame: pl.DataFrame, headers: list[str]) -> pl.DataFrame:

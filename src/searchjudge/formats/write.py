@@ -12,7 +12,7 @@ from typing import IO, Any
 import polars as pl
 
 from searchjudge.errors import InputError, counted, listed, one_of, quoted
-from searchjudge.formats.files import BOM, refuse_overwrite, replacing, stem
+from searchjudge.formats.files import BOM, is_study_name, refuse_overwrite, replacing, stem
 from searchjudge.formats.sheets import FORMULA, composed
 from searchjudge.formats.tables import EXTRA
 
@@ -202,7 +202,8 @@ def _scores_give_order(frame: pl.DataFrame) -> bool:
 def write_pool(pairs: pl.DataFrame, path: str | os.PathLike[str], scale: Sequence[float], force: bool) -> list[str]:
     """A sheet to fill in: the ids, an empty grade, and whatever text is known."""
     if format_of(path) in ("trec", "json"):
-        raise InputError(f"{path} cannot hold empty grades. End its name in .csv or .xlsx.")
+        advice = f" To add pairs to a study, run `searchjudge pool RUN... -o {path}`." * is_study_name(path)
+        raise InputError(f"{path} is no sheet. End its name in .csv or .xlsx.{advice}")
     refuse_overwrite(path, force)
     texts = [
         name for name in ("query_text", "need", "title", "text", "url") if name in pairs.columns and pairs[name].count()

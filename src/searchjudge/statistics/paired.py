@@ -22,6 +22,11 @@ def standard_error(diffs: Array) -> Array:
     return np.where(error < NOISE, 0.0, error)
 
 
+def within_range(limits: Any, values: Array) -> Array:
+    """Limits on a mean, cut to the range from 0 to 1 if all its values lie there."""
+    return np.clip(limits, 0, 1) if values.size and values.min() >= 0 and values.max() <= 1 else np.asarray(limits)
+
+
 def t_test(mean: Array, error: Array, freedom: int) -> Array:
     """Two-sided p. With no variance it is 0, which `floor` then raises."""
     from scipy.special import stdtr

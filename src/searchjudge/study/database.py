@@ -32,7 +32,9 @@ class Database:
         if not create and not os.access(Path(path).resolve().parent, os.W_OK) and not os.path.exists(f"{path}-wal"):
             address += "?immutable=1"  # on a read-only disk, SQLite cannot make its side files
         with self._errors():
-            self._connection = sqlite3.connect(address, 60, isolation_level=None, check_same_thread=False, uri=True)
+            self._connection = sqlite3.connect(
+                address, timeout=60, isolation_level=None, check_same_thread=False, uri=True
+            )
             try:
                 self._prepare(create)
             except BaseException:

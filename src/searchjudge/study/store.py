@@ -4,7 +4,8 @@ import hashlib
 import io
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, count
 from typing import Any
 
 import polars as pl
@@ -41,20 +42,16 @@ class Study(Database):
         return dict(self.setting("scale", DEFAULT_SCALE))
 
     def set_scale(self, scale: Mapping[float, str]) -> None:
-        used = [
-            grade
-            for (grade,) in self.rows("SELECT grade FROM judgments WHERE kind = 'grade' UNION SELECT grade FROM labels")
-        ]
-        if used and set(scale) != set(self.scale):
-            raise InputError(
-                f"{self.path} already holds grades on the scale {listed(self.scale, 11)}. Only their names can change."
-            )
+        grades = self.rows("SELECT grade FROM judgments WHERE kind = 'grade' UNION SELECT grade FROM labels")
+        if grades and not set(scale) >= set(self.scale):
+            old = ", ".join(f"{grade:g}" for grade in self.scale)
+            raise InputError(f"{self.path} already holds grades on the scale {old}. It can gain grades, but lose none.")
         self.configure(scale=sorted(scale.items()))
 
-    def set_per_pair(self, count: int) -> None:
+    def set_per_pair(self, needed: int) -> None:
         with self.writing() as sql:
-            self.configure(per_pair=count)
-            sql.execute("UPDATE pairs SET needed = ?1 WHERE needed != ?1", [count])
+            self.configure(per_pair=needed)
+            sql.execute("UPDATE pairs SET needed = ?1 WHERE needed != ?1", [needed])
 
     def progress(self) -> dict[str, int]:
         """The judgments made and required, counting those that adaptive pooling has yet to ask for."""
@@ -126,9 +123,8 @@ class Study(Database):
         with self.writing() as sql:
             known = self.runs()
             for name, top in tops.items():
-                top, stored, number = top.select("query", "doc", "rank"), name, 1
-                while stored in known and not _agree(known[stored], top):
-                    stored, number = f"{name} ({number + 1})", number + 1
+                top = top.select("query", "doc", "rank")
+                stored = _unused(name, [each for each, other in known.items() if not _agree(other, top)])
                 if stored in known:
                     top = pl.concat([known[stored], top]).unique(maintain_order=True)
                 top.write_parquet(buffer := io.BytesIO())
@@ -183,25 +179,38 @@ class Study(Database):
         )
         return found[0] if found else None
 
-    def add_grades(self, rows: Iterable[tuple[Any, ...]]) -> int:
-        """Append (pair, assessor, grade, ruling, note) where that is not the assessor's grade already."""
+    def add_grades(self, rows: Iterable[tuple[Any, ...]]) -> tuple[int, int]:
+        """Append (pair, assessor, grade, ruling, note). Returns how many were new, and how many revise a grade.
+
+        Nothing is added if the assessor has that answer already, or if it was imported before and then revised on the
+        page: importing a sheet again must not undo later work.
+        """
+        own = "pair = ?1 AND assessor = ?2 AND ruling = ?4"
+        same = f"{own} AND grade = ?3 AND (?5 IS NULL OR note = ?5)"
         with self.writing() as sql:
-            return sql.executemany(
-                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note) SELECT ?1, ?2, 'grade', ?3, ?4, "
-                "?5 WHERE NOT "
-                "EXISTS (SELECT 1 FROM latest WHERE pair = ?1 AND assessor = ?2 AND ruling = ?4 AND grade = ?3)",
+            graded = "SELECT count(*) FROM latest WHERE kind = 'grade'"
+            before = self.value(graded)
+            added = sql.executemany(
+                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note) SELECT ?1, ?2, 'grade', ?3, ?4, ?5 "
+                f"WHERE NOT EXISTS (SELECT 1 FROM judgments AS earlier WHERE {same} AND ("
+                f"id = (SELECT max(id) FROM judgments WHERE {own}) OR (request IS NULL AND "
+                f"(SELECT request FROM judgments WHERE {own} ORDER BY id DESC LIMIT 1) IS NOT NULL)))",
                 rows,
             ).rowcount
+            return added, added - (self.value(graded) - before)
 
     def labeller(self, model: str, prompt: str, create: bool = True) -> int | None:
         """The number for this model with this prompt. The same model with another prompt gets a numbered name."""
-        find = "SELECT id FROM labellers WHERE model = ? AND prompt = ?"
+        find = "SELECT id FROM labellers WHERE ? IN (model, name) AND prompt = ?"
         if create and self.value(find, model, prompt) is None:
             with self.writing() as sql:
-                earlier = self.value("SELECT count(*) FROM labellers WHERE model = ?", model)
-                name = f"{model} ({earlier + 1})" if earlier else model
+                name = _unused(model, [name for (name,) in self.rows("SELECT name FROM labellers")])
                 sql.execute("INSERT INTO labellers (name, model, prompt) VALUES (?, ?, ?)", [name, model, prompt])
         return self.value(find, model, prompt)
+
+    def prompts(self) -> dict[str, str]:
+        """The prompt behind each name that labels go by."""
+        return dict(self.rows("SELECT name, prompt FROM labellers"))
 
     def add_labels(self, labeller: int | None, grades: Iterable[tuple[int, float]]) -> int:
         with self.writing() as sql:
@@ -250,6 +259,11 @@ class Study(Database):
             ruling=pl.Int8,
             note=pl.String,
         )
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    names = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(each for each in names if each not in taken)
 
 
 def _agree(first: pl.DataFrame, second: pl.DataFrame) -> bool:

@@ -104,6 +104,7 @@ def judge(
     With no names, the local user gets a lead's link, unless only other people have links.
     public_url: the address of a proxy in front of the server.
     """
+    assessors, leads = ([each] if isinstance(each, str) else each for each in (assessors, leads))
     server = Server(study, host, port, public_url)
     linked = {each["name"]: each["lead"] for each in server.study.assessors() if each["linked"]}
     if not assessors and not leads and (not linked or linked.get(getpass.getuser())):

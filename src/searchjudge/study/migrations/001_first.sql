@@ -44,6 +44,7 @@ CREATE TABLE judgments (
     request TEXT  -- chosen by the page, so that a retried submission counts once
 );
 CREATE UNIQUE INDEX requests ON judgments (assessor, request) WHERE request IS NOT NULL;
+CREATE INDEX judgments_of_pair ON judgments (pair);
 CREATE TRIGGER judgments_stay BEFORE UPDATE ON judgments BEGIN SELECT raise(ABORT, 'judgments are only appended'); END;
 CREATE TRIGGER judgments_remain BEFORE DELETE ON judgments BEGIN SELECT raise(ABORT, 'judgments are only appended'); END;
 
