@@ -152,6 +152,7 @@ FAULTS = {
     "no link": (changed(3, 3, ""), r"(line|row) 5: the document is empty"),
     "no query": (changed(10, 1, ""), r"(line|row) 12: the query is empty"),
     "engine case": (changed(3, 0, "google"), r"(line|row) 5: .*letter case"),
+    "engine typo": (changed(0, 0, "Google."), "full stop"),
     "total": ([HEADER, *ROWS, ["Total", "", "", "", "20"]], r"(line|row) 42"),
     "engine header": ([["Maschine", *HEADER[1:]], *ROWS], "--columns run="),
     "engine header, no ranks": (

@@ -94,6 +94,8 @@ class Inputs:
         judgments.notes, judgments.spelling = notes + judgments.notes, rules
         judgments.scale_top = max(table.scale_top for table in tables)
         judgments.has_gaps |= judgments.scale_top > 0 or any(table.marked_results for table in tables)
+        if not rules and not reading.subtopics and set(rows.columns) <= {*PAIR, "grade", "subtopic", "source", "line"}:
+            judgments.details = None  # plain qrels hold nothing more, and may be large
         judgments.scale_top = max(judgments.scale_top, reading.top_grade or 0)
         return judgments
 

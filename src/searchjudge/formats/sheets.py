@@ -206,14 +206,16 @@ def _filled_down(table: Table, role: str) -> pl.Series:
 
 
 def _check_case(table: Table, role: str) -> None:
-    """Two typed names that differ only in letter case are more often a slip than two engines or queries."""
+    """Two typed names that barely differ are more often a slip than two engines or queries."""
     if not table.has(role) or not table.has("rank") or not table.has("grade"):
         return
     names = table.frame[role].drop_nulls().unique(maintain_order=True)
-    twins = names.filter(names.str.to_lowercase().is_duplicated())
-    if len(twins):
-        other = twins.filter(twins.str.to_lowercase() == twins[0].lower())[1]
+    plain = names.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".").str.replace_all(r"\s+", " ")
+    if plain.is_duplicated().any():
+        twins = names.filter(plain == plain.filter(plain.is_duplicated())[0])
+        other = twins[1]
         raise InputError(
             f"{table.where((table.frame[role] == other).arg_true()[0])}: the {role} {quoted(other)} differs from "
-            f"{quoted(twins[0])} only in letter case. Spell them alike or, if they are two, tell them apart."
+            f"{quoted(twins[0])} only in letter case, spaces or a full stop. "
+            "Spell them alike or, if they are two, tell them apart."
         )

@@ -42,7 +42,7 @@ def _parsed(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         return numbers
-    cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-", literal=True)
+    cells = cells.str.strip_chars().str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
     commas = cells.str.contains(r"^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$")
     thousands = cells.filter(commas).str.contains(r"^[-+]?[1-9][0-9]{0,2},[0-9]{3}$").all() and not decimal_comma
     if thousands or cells.str.contains(r"^[-+]?[0-9]*\.[0-9]").any():
