@@ -1,5 +1,6 @@
 """Timing whole processes and single calls, and the tables that report them."""
 
+import math
 import os
 import shutil
 import statistics
@@ -49,12 +50,12 @@ def process(*command, repeat=3, allowed=(0,)):
 
 def call(function, repeat=3):
     """The median time of a call, in seconds."""
-    times = []
+    taken = []
     for _ in range(repeat):
         started = time.perf_counter()
         function()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+        taken.append(time.perf_counter() - started)
+    return statistics.median(taken)
 
 
 def flags(measures):
@@ -69,6 +70,11 @@ def duration(seconds):
         if seconds >= 1e-3
         else f"{seconds * 1e6:.0f} us"
     )
+
+
+def times(ratio):
+    """Rounded down, so that a missed target never looks met."""
+    return f"{math.floor(ratio * 10) / 10}x" if ratio >= 1 else f"{math.floor(ratio * 100) / 100}x"
 
 
 def verdict(met):

@@ -10,7 +10,7 @@ import ir_measures
 import numpy as np
 import polars as pl
 import pytrec_eval
-from harness import MEASURES, OURS, TREC_MEASURES, call, duration, flags, process, table, verdict
+from harness import MEASURES, OURS, TREC_MEASURES, call, duration, flags, process, table, times, verdict
 
 import searchjudge as sj
 from searchjudge.measures.names import parse
@@ -52,7 +52,7 @@ def files(setting):
         if name == "small":
             floor = ours.seconds / process(sys.executable, "-c", "import polars, numpy", repeat=7).seconds
             target = f"Within 1.5x of importing Polars and NumPy: {verdict(floor <= 1.5)} ({floor:.2f}x)"
-        rows.append([f"`{name}`", ours, trec or "-", pytrec, f"{ratio:.2g}x" if ratio < 1 else f"{ratio:.1f}x", target])
+        rows.append([f"`{name}`", ours, trec or "-", pytrec, times(ratio), target])
 
     paths = setting.workload("passages")
     for options in (["-m", "all_trec"], ["-q", "-m", "all_trec"]):
@@ -64,7 +64,7 @@ def files(setting):
                 ours,
                 trec,
                 "-",
-                f"{ratio:.1f}x",
+                times(ratio),
                 f"3x: {verdict(ratio >= 3)}",
             ]
         )
@@ -81,7 +81,7 @@ def files(setting):
         )
         ours, trec = process(OURS, "eval", qrels, folder, *flags(MEASURES), repeat=7), process("sh", "-c", loop)
         ratio = trec.seconds / ours.seconds
-        rows.append(["All 37 DL19 runs", ours, trec, "-", f"{ratio:.1f}x", f"2x: {verdict(ratio >= 2)}"])
+        rows.append(["All 37 DL19 runs", ours, trec, "-", times(ratio), f"2x: {verdict(ratio >= 2)}"])
     return table(["Workload", "searchjudge", "trec_eval", "pytrec_eval", "Ratio", "Target"], rows)
 
 
@@ -99,7 +99,7 @@ def in_process(setting):
                 job,
                 duration(ours),
                 f"{peer} {duration(theirs)}",
-                f"{theirs / ours:.1f}x",
+                times(theirs / ours),
                 target and f"{target}x: {verdict(theirs / ours >= target)}",
             ]
         )
@@ -232,22 +232,22 @@ def measures(setting):
     for name in ("passages", "long-ids"):
         qrels, run = setting.workload(name)
         ranked = join(sj.read_judgments(qrels, subtopics=True), sj.read_runs(run)[name]).ranked
-        times = {}
+        costs = {}
         for label, definition in DEFINITIONS.items():
             measure = parse(label + ("@0.5" if definition.at != "k" else "@20" * definition.subtopics))
-            times[label] = call(
+            costs[label] = call(
                 lambda measure=measure, ranked=ranked: measure(
                     ranked.regraded(ranked.judgments.regraded(ranked.judgments.grades))
                 )
             )
-        slowest = sorted(times, key=times.get, reverse=True)[:3]
+        slowest = sorted(costs, key=costs.get, reverse=True)[:3]
         whole = call(lambda qrels=qrels, run=run: sj.evaluate(qrels, run, "NumQ"))
         rows.append(
             [
                 f"`{name}`",
                 duration(whole),
-                duration(np.median(list(times.values()))),
-                ", ".join(f"{each} {duration(times[each])}" for each in slowest),
+                duration(np.median(list(costs.values()))),
+                ", ".join(f"{each} {duration(costs[each])}" for each in slowest),
             ]
         )
-    return table(["Workload", "Reading and joining", f"Median of {len(times)} measures", "Slowest"], rows)
+    return table(["Workload", "Reading and joining", f"Median of {len(costs)} measures", "Slowest"], rows)

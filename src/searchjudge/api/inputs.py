@@ -194,7 +194,7 @@ class Inputs:
         return joined
 
     def _like_scores(self) -> bool:
-        grades = self.judgments.grades[:5000]
+        grades = self.judgments.grades[:1000]
         fractions = np.count_nonzero(grades % 0.5)
         return len(set(grades.tolist())) > 20 or (self._unnamed_numbers and 2 * int(fractions) > len(grades))
 

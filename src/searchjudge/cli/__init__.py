@@ -64,6 +64,7 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # The arrays are too small to gain from BLAS threads, which spin while they wait and slow the readers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    bytes(30 << 20)  # once it has freed this much at a time, glibc keeps the readers' buffers and faults no new ones in
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()  # spares the collector a last pass over every module

@@ -6,7 +6,7 @@ import os
 import sys
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -142,24 +142,28 @@ class Source:
             "Name the file's encoding, as in --encoding cp1252 or --encoding utf-16, or save it as UTF-8."
         )
 
-    def blocks(self) -> Iterator[bytes]:
-        """The text as blocks of whole lines, each ending in a line feed."""
+    def blocks(self, cut: Callable[[bytes, int], int] | None = None) -> Iterator[bytes]:
+        """The text as blocks of whole lines. `cut` may move a block's end to an earlier line, or put it off with 0."""
         with self.open() as stream:
-            rest, offset = b"", 0
+            held: list[bytes] = []
+            offset = unfinished = 0  # the bytes before the line that is being read, and that line's bytes so far
             while data := stream.read(BLOCK_BYTES):
                 data = data.replace(b"\r", b"\n") if self.line_end == b"\r" else data
                 end = data.rfind(b"\n") + 1
-                if len(rest) + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
+                if unfinished + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
                     raise InputError(
                         f"{self.name}, line {self.lines_before(offset) + 1}: the line is longer than the limit of "
                         f"{LONGEST_LINE >> 20} MiB. Give one record on each line."
                     )
-                if end:
-                    yield b"".join([rest, memoryview(data)[:end]])
-                    offset, rest = offset + len(rest) + end, b""
-                rest += data[end:]
-            if rest:
-                yield rest + b"\n"
+                offset, unfinished = (
+                    (offset + unfinished + end, len(data) - end) if end else (offset, unfinished + len(data))
+                )
+                if len(data) == BLOCK_BYTES and (end := cut(data, end) if cut and end else end):
+                    yield b"".join([*held, memoryview(data)[:end]])
+                    held, data = [], data[end:]
+                held.append(data)
+            if any(held):
+                yield b"".join([*held, b"\n"] if unfinished else held)
 
     def lines_before(self, offset: int) -> int:
         """The number of lines in the first bytes. Only an error needs it, so nothing counts as it reads."""

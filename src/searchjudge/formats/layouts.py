@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from searchjudge.errors import EmptyInput, InputError, quoted
 from searchjudge.formats import columns
@@ -39,7 +39,8 @@ class Sample:
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.source, self.reading = source, reading
-        numbered = [(at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#")][:120]
+        records = ((at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#"))
+        numbered = list(islice(records, 120))
         if not numbered:
             raise EmptyInput(f"{source.name} is empty: it holds no records. Check the file, and what wrote it.")
         self.header: list[str] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -128,13 +128,10 @@ class Records:
 
     def pieces(self, whole_queries: bool = False) -> Iterator[tuple[bytes, int]]:
         """Blocks with their offsets, cut between two queries if asked."""
-        rest, offset = b"", 0
-        for block, following in pairwise(chain(self.source.blocks(), [b""])):
-            cut = _last_query(block, self.layout) if whole_queries and following else len(block)
-            if cut:
-                yield b"".join([rest, memoryview(block)[:cut]]), offset
-                offset, rest = offset + len(rest) + cut, b""
-            rest += block[cut:]
+        offset = 0
+        for block in self.source.blocks(partial(_last_query, self.layout) if whole_queries else None):
+            yield block, offset
+            offset += len(block)
 
     def table(self, roles: list[str] | None = None) -> tuple[pl.DataFrame, list[str]]:
         """All records with their line numbers, and notes."""
@@ -159,8 +156,8 @@ def _single_spaced(data: bytes) -> bytes:
     return (codes[np.append(~trailing, True)] if trailing.any() else codes).tobytes()
 
 
-def _last_query(block: bytes, layout: Layout) -> int:
-    """Where the lines of a block's last query start. A wrong guess only costs time: the split query is noticed."""
+def _last_query(layout: Layout, block: bytes, end: int) -> int:
+    """Where the lines of the last query before `end` start. A wrong guess costs time, and nothing else."""
     separator = None if layout.separator in " \t" and not layout.spaced_ids else layout.separator.encode()
 
     def query_at(at: int) -> tuple[list[bytes], int]:
@@ -171,9 +168,9 @@ def _last_query(block: bytes, layout: Layout) -> int:
                 return line.split(separator)[layout.roles["query"] :][:1], start
             at = start - 1
 
-    low, (last, high) = 0, query_at(len(block) - 1)
+    low, (last, high) = 0, query_at(end - 1)
     while low < high:
         middle = (low + high) // 2
         query, start = query_at(middle)
         low, high = (low, start) if query == last else (middle + 1, high)
-    return high
+    return high if high > block.find(b"\n") + 1 else 0  # the first line may be the end of one, and so mislead

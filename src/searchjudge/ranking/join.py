@@ -120,7 +120,7 @@ def _find_in_mappings(judgments: Judgments, run: MappingRun) -> list[Found]:
     lengths = np.fromiter(map(len, run.results), np.int64, count)
     return [
         _find_in_portion(judgments, run, run.results[part], places[part], lengths[part])
-        for part in portions(starts_of(lengths), 3)  # the dicts are visited twice, so they should fit the cache
+        for part in portions(starts_of(lengths), 2)  # the dicts are visited twice, so they should fit the cache
     ]
 
 
