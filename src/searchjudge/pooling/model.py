@@ -25,7 +25,7 @@ SHARED = {"level": 1.0, "consensus": 0.4, "bend": 0.15, "runs": 0.7, "label": 1.
 OWN = {"level": 0.7, "consensus": 0.4, "bend": 0.15, "runs": 1.1, "label": 0.3, "step": 0.8}
 CONSENSUS = 0.5  # the prior mean of its coefficient: what many runs rank high is more often relevant
 # The model is never exactly right. In replays its errors were up to this many times its own standard deviation.
-CAUTION = 1.7
+CAUTION = 2.0
 
 
 def density(z: Array) -> Array:
