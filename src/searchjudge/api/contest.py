@@ -1,6 +1,7 @@
 """Runs scored on the same queries, with the unjudged results near their tops."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -13,18 +14,24 @@ from searchjudge.api.inputs import Inputs
 from searchjudge.api.scoring import notes_on, score_all
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import UNLISTED
-from searchjudge.data.runs import Run
 from searchjudge.display.evidence import Evidence
 from searchjudge.errors import InputError, listed, one_of, quoted
 from searchjudge.evaluation import scoring
 from searchjudge.evaluation.scoring import Scored
 from searchjudge.measures.registry import Measure
 from searchjudge.ranking.hits import Ranked
+from searchjudge.ranking.join import Joined
 from searchjudge.statistics import paired
 from searchjudge.statistics.bounds import Holes, alike, open_depth
 
 UNJUDGED = ("auto", "bounds", "irrelevant", "estimate")
 DEFAULT = ("nDCG@10",)
+
+
+def score_judged(name: str, joined: Joined, measures: Sequence[Measure]) -> tuple[Ranked, Scored]:
+    """For a run joined to judgments that list its holes: the ranking with the holes, and the scores without them."""
+    whole = joined.ranked
+    return whole, scoring.score(name, replace(joined, ranked=whole.where(whole.grade > UNLISTED)), measures)
 
 
 class Contest:
@@ -67,20 +74,16 @@ class Contest:
 
     def _score_with_holes(self, average: bool) -> list[Scored]:
         extended = self.inputs.judgments.including(pl.concat(self.tops))
-
-        def one(run: Run) -> tuple[Ranked, Scored]:
-            joined = self.inputs.joined(run, average, extended)
-            whole, joined.ranked = joined.ranked, joined.ranked.where(joined.ranked.grade > UNLISTED)
-            return whole, scoring.score(run.name, joined, self.measures)
-
-        rankings, scored = zip(*in_threads(one, self.runs), strict=True)
+        both = in_threads(
+            lambda run: score_judged(run.name, self.inputs.joined(run, average, extended), self.measures), self.runs
+        )
+        rankings, scored = zip(*both, strict=True)
         self.holes = {each.label: Holes(each, rankings) for each in self.measures}
         deep = [label for label, holes in self.holes.items() if len(holes.rows) and holes.depth != holes.measure.cutoff]
         if any(len(holes.rows) for holes in self.holes.values()) and not self.inputs.judgments.scale_top:
             self.notes.append(
                 f"Bounds take {extended.top_grade:g}, the highest grade so far, as the best that an unjudged result "
-                "could "
-                "get. If the scale goes higher, pass --top-grade."
+                "could get. If the scale goes higher, pass --top-grade."
             )
         if deep:
             self.notes.append(

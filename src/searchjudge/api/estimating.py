@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from searchjudge.api.comparing import judge_contest
-from searchjudge.api.contest import Contest
+from searchjudge.api.contest import Contest, score_judged
 from searchjudge.api.inputs import Inputs
 from searchjudge.api.judging import inputs_so_far
 from searchjudge.api.sources import studies_in
 from searchjudge.data.arrays import in_threads
-from searchjudge.data.judgments import UNLISTED, Judgments
+from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
 from searchjudge.display.pools import Settled
 from searchjudge.errors import InputError, counted
@@ -49,10 +49,9 @@ def estimate_all(
     extended = judgments.including(pl.concat(tops).filter(pl.col("rank") <= depths[-1]))
     scored, rankings, notes = [], [], []
     for run in runs:
-        joined = inputs.joined(run, average, extended)
-        rankings.append(joined.ranked)
-        known = replace(joined, ranked=joined.ranked.where(joined.ranked.grade > UNLISTED))
-        scored.append(scoring.score(run.name, known, measures))
+        ranked, known = score_judged(run.name, inputs.joined(run, average, extended), measures)
+        rankings.append(ranked)
+        scored.append(known)
         scored[-1].samples = {label: values[None] for label, values in scored[-1].values.items()}
 
     for depth in depths if drawn else ():

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -22,9 +22,6 @@ from searchjudge.formats.layouts import SWAPPED
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.table_runs import runs_in
 from searchjudge.ranking.join import Joined, join
-
-if TYPE_CHECKING:
-    pass
 
 
 def read_judgments(source: Any, **options: Unpack[Options]) -> Judgments:

@@ -56,6 +56,10 @@ def _grades(judgments: Judgments | None, candidates: Pool) -> Array:
     return np.full(len(candidates), np.nan) if judgments is None else judgments.grades_of(candidates.pairs)
 
 
+def _labels(labels: Judgments | None, candidates: Pool) -> Array | None:
+    return None if labels is None else labels.grades_of(candidates.pairs)
+
+
 def blind(chosen: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Query by query, and shuffled within each, so that the order gives away neither engine nor rank."""
     shuffled = chosen.with_columns(luck=np.random.default_rng(seed).random(len(chosen)))
@@ -116,7 +120,7 @@ def pool(
     for each in earlier:
         with Study(each) as study:
             waiting = _queued(study, candidates)
-    labels = None if inputs.labels is None else inputs.labels.grades_of(candidates.pairs)
+    labels = _labels(inputs.labels, candidates)
     first = min(budget, BATCH) if budget and to_study and strategy == "adaptive" else budget
     picks = choose(candidates, strategy, grades, waiting, first, seed, judgments.top_grade if judgments else 1, labels)
     chosen, free = blind(candidates.pairs[picks], seed), np.isnan(grades) & ~waiting
@@ -204,7 +208,7 @@ def top_up(study: Study) -> int:
     candidates, seed = Pool.of(list(study.runs().values()), study.setting("depth")), budget
     inputs = inputs_so_far(study.path, Reading(model_labels=study.setting("model_labels")))
     stored = candidates.pairs.join(study.pairs(), PAIR, "left", maintain_order="left")["queued"]
-    labels = None if inputs.labels is None else inputs.labels.grades_of(candidates.pairs)
+    labels = _labels(inputs.labels, candidates)
     size = min(budget, max(BATCH, 5 * len(study.assessors()), len(candidates) // 500))
     taken = stored.fill_null(True).to_numpy()
     picks = choose(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,6 @@ from searchjudge.evaluation.by_rank import by_rank
 from searchjudge.measures.interpolated import LEVELS, interpolate
 from searchjudge.measures.sets import f_measure, precision, recall
 from searchjudge.ranking.hits import Hits
-
-if TYPE_CHECKING:
-    pass
 
 SIDE_BY_SIDE = 8  # the most columns of runs and queries that one table takes
 _NAMES = {"precision": "Precision", "recall": "Recall", "f1": "F"}

@@ -61,8 +61,8 @@ class Study(Database):
             "required": required + self.setting("budget", 0) * self.setting("per_pair", 1),
         }
 
-    def _frame(self, sql: str, *parameters: Any, **schema: Any) -> pl.DataFrame:
-        rows = self.rows(sql, *parameters)
+    def _frame(self, sql: str, **schema: Any) -> pl.DataFrame:
+        rows = self.rows(sql)
         return pl.DataFrame(
             [pl.Series(name, [row[at] for row in rows], kind) for at, (name, kind) in enumerate(schema.items())]
         )
