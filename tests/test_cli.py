@@ -70,7 +70,7 @@ def loaded(*arguments):
 
 
 def test_only_what_is_needed_is_imported():
-    heavy = {"scipy", "matplotlib", "flask", "sqlite3", "pandas", "urllib3", "jinja2", "distributed", "rich"}
+    heavy = {"scipy", "matplotlib", "flask", "pandas", "urllib3", "jinja2", "distributed", "rich"}
     assert not loaded("--help") & (heavy | {"numpy", "polars"})
     assert not loaded("compare", "--help") & (heavy | {"numpy", "polars"})
     assert loaded("eval", SHEET) & (heavy | {"polars"}) == {"polars"}

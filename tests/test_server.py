@@ -3,63 +3,24 @@
 import os
 import random
 import resource
-import sqlite3
-import subprocess
 import threading
 import time
-import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 import urllib3
-from samples import COMMAND, random_case
+from assessors import Assessor, answer, start, stored
+from samples import random_case
 
 import searchjudge as sj
 
 ROUTES = ["start", "next", "judge", "history", "lead", "settled", "invite", "revoke"]
 
 
-class Assessor:
-    def __init__(self, link):
-        self.url, self.secret = link.split("#")
-        self.http = urllib3.PoolManager(retries=False, timeout=30)
-
-    def post(self, route, body=None, **headers):
-        headers = {"Authorization": f"Bearer {self.secret}"} | {
-            key.replace("_", "-"): value for key, value in headers.items()
-        }
-        return self.http.request("POST", f"{self.url}api/{route}", json=body or {}, headers=headers)
-
-    def next(self):
-        return self.post("next").json()["items"]
-
-
-def answer(item, grade=1):
-    return {"pair": item["pair"], "kind": "grade", "grade": grade, "request": str(uuid.uuid4())}
-
-
 def make_study(path, pairs, per_pair=1):
     sj.pool({f"q{query}": list(range(10)) for query in range(pairs // 10)}, path, per_pair=per_pair)
     return path
-
-
-def stored(path, sql):
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute(sql).fetchall()
-
-
-def start(path, **settings):
-    process = subprocess.Popen(
-        [*COMMAND, "judge", path, "--port", "0", "--lead", "L"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-        **settings,
-    )
-    with process.stdout:
-        return process, process.stdout.readline().split()[1]
 
 
 def test_fifty_clients_who_send_everything_twice(tmp_path):

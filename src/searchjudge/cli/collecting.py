@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import IO, Any
+from typing import Any
 
 import click
 
@@ -17,7 +17,6 @@ pacing = shared.together(
     option("--timeout", type=float, help="Seconds to wait for a reply."),
     option("--retries", type=click.IntRange(min=0), help="Further tries after a failure that may pass."),
 )
-text_file = click.File(encoding="utf-8-sig")
 
 
 def _with_progress(call: Callable[..., Any], what: str) -> Callable[..., Any]:
@@ -66,9 +65,9 @@ def collect(**options: Any) -> None:
 @option("-o", "--output", metavar="FILE", help="Where a sheet's labels go. A study keeps its own.")
 @flag("--dry-run", help="Count the requests and tokens, and send nothing.")
 @option("--limit", type=shared.positive, help="Label at most this many pairs now.")
-@option("--prompt", type=text_file, help="Your own prompt, with {query} and {text}.")
+@shared.text_file("--prompt", help="Your own prompt, with {query} and {text}.")
 @scale
-@option("--guidelines", type=text_file, help="Instructions to add to the prompt.")
+@shared.text_file("--guidelines", help="Instructions to add to the prompt.")
 @option(
     "--request", metavar="JSON", callback=_json_object, help="Other fields for each request; null drops one of ours."
 )
@@ -78,14 +77,9 @@ def collect(**options: Any) -> None:
 @shared.force
 @shared.output_format
 @shared.reading
-def label(prompt: IO[str] | None, guidelines: IO[str] | None, **options: Any) -> None:
+def label(**options: Any) -> None:
     """What grade does a model give?
 
     Its labels are kept apart from people's grades, and count only with --model-labels.
     """
-    show(
-        _with_progress(sj.label, "Labelling"),
-        prompt=shared.text_of(prompt),
-        guidelines=shared.text_of(guidelines),
-        **options,
-    )
+    show(_with_progress(sj.label, "Labelling"), **options)

@@ -7,6 +7,7 @@ import click
 import searchjudge as sj
 from searchjudge.cli import shared
 from searchjudge.cli.shared import cli, flag, judged, option, show
+from searchjudge.disk import open_plain
 
 alpha = option("--alpha", type=float, default=0.05, help="The significance level.")
 todo = shared.together(
@@ -89,8 +90,8 @@ def gate(summary: str | None, **options: Any) -> int:
     """
     result = show(sj.gate, judged(options), **options)
     if summary:
-        with open(summary, "a", encoding="utf-8") as file:  # CI systems gather every step's summary in one file
-            file.write(result.to_markdown(options["digits"]) + "\n\n")
+        with open_plain(summary, "ab") as file:  # CI systems gather every step's summary in one file
+            file.write(f"{result.to_markdown(options['digits'])}\n\n".encode())
     return result.exit_status
 
 

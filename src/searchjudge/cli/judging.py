@@ -1,7 +1,7 @@
 """Commands for choosing what to judge, judging it, and checking the judgments."""
 
 import contextlib
-from typing import IO, Any
+from typing import Any
 
 import click
 
@@ -35,17 +35,15 @@ def one_measure(default: str | None) -> shared.Decorator:
 @option("--skip", metavar="JUDGMENTS", multiple=True, help="What is judged already. Repeat for more.")
 @shared.texts
 @scale
-@option(
-    "--guidelines", type=click.File(encoding="utf-8-sig"), help="A text file of instructions for a study's assessors."
-)
+@shared.text_file("--guidelines", help="A text file of instructions for a study's assessors.")
 @option("--per-pair", type=shared.positive, help="The judgments that a study wants for each pair. By default 1.")
 @shared.seed
 @shared.force
 @shared.output_format
 @shared.reading
-def pool(guidelines: IO[str] | None, **options: Any) -> None:
+def pool(**options: Any) -> None:
     """What should be judged next?"""
-    show(sj.pool, guidelines=shared.text_of(guidelines), **options)
+    show(sj.pool, **options)
 
 
 @cli.command()

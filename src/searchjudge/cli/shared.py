@@ -4,10 +4,11 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from searchjudge.disk import read_text, refuse_database
 from searchjudge.display.views import printable
 from searchjudge.errors import InputError
 
@@ -63,6 +64,7 @@ def _load_plugins(context: click.Context, parameter: click.Parameter, paths: tup
     for path in paths:
         import runpy
 
+        refuse_database(path)
         try:
             runpy.run_path(path)
         except Exception as error:
@@ -144,11 +146,13 @@ def judged(options: dict[str, Any]) -> Any:
     return [first, *more] if more else first
 
 
-def text_of(file: IO[str] | None) -> str | None:
-    try:
-        return file.read() if file else None
-    except UnicodeError:
-        raise InputError(f"{file and file.name} is not UTF-8 text. Save it in that encoding.") from None
+def text_file(*names: str, help: str) -> Decorator:
+    """An option that names a file, and whose value is the file's text."""
+
+    def read(context: click.Context, parameter: click.Parameter, path: str | None) -> str | None:
+        return sys.stdin.read() if path == "-" else path and read_text(path)
+
+    return option(*names, metavar="FILE", callback=read, help=help)
 
 
 def tell(message: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from importlib.resources import files
 from typing import Any, get_args, get_origin
 
+from searchjudge.disk import read_text
 from searchjudge.errors import InputError, one_of, quoted, suggestion
 
 PRESETS = tomllib.loads((files(__package__) / "presets.toml").read_text())
@@ -60,13 +61,9 @@ def _fits(value: Any, kind: Any) -> bool:
 def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = None) -> Settings:
     name = "the engine" if isinstance(given, Mapping) else os.fspath(given)
     try:
-        if not isinstance(given, Mapping):
-            with open(given, encoding="utf-8-sig") as file:
-                given = tomllib.loads(file.read())
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML in UTF-8: {error}.") from None
+        given = given if isinstance(given, Mapping) else tomllib.loads(read_text(given))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{name} is not valid TOML: {error}.") from None
     own: dict[str, Any] = {key.lower(): value for key, value in given.items()} | ({"depth": depth} if depth else {})
     kind = one_of(f"{name}: engine", str(own.pop("engine", "http")).lower(), PRESETS)
     preset = PRESETS.get(PRESETS[kind].get("like"), {}) | PRESETS[kind]

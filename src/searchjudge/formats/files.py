@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from searchjudge.disk import is_database, is_side_file, open_plain, refuse_database
 from searchjudge.errors import InputError
 
 LONGEST_LINE = 16 << 20
@@ -22,7 +23,7 @@ _SIGNATURES = {
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"PAR1\x15": "parquet",
-    b"SQLite format 3\0": "study",
+    b"SQLite format 3\0": "study",  # packed, since a plain one is never opened here
 }
 KNOWN_SUFFIXES = {".gz", ".txt", ".run", ".res", ".trec", ".tsv", ".csv", ".xlsx", ".json", ".jsonl", ".parquet"}
 
@@ -45,9 +46,11 @@ def stem(name: str) -> str:
 
 
 def files_in(path: str | os.PathLike[str]) -> list[Path]:
-    """A folder's files, apart from hidden ones and the markers that jobs and editors leave."""
+    """A folder's files, apart from hidden ones and the working files that jobs, editors and studies leave."""
     files = sorted(
-        each for each in Path(path).iterdir() if each.is_file() and not each.name.startswith((".", "_", "~$"))
+        each
+        for each in Path(path).iterdir()
+        if each.is_file() and not each.name.startswith((".", "_", "~$")) and not is_side_file(each)
     )
     if not files:
         raise InputError(f"{path} is an empty folder. Name a file, or a folder of them.")
@@ -61,7 +64,8 @@ class Source:
         self.name = os.fspath(given) if is_path(given) else str(getattr(given, "name", "the stream"))
         self.path = self.name
         if not is_path(given):
-            self._spool(given)
+            if not is_database(self.name):  # an open study's newest grades are not in the file itself
+                self._spool(given)
         elif self.name == "-":
             self.name = "stdin"
             self._spool(sys.stdin.buffer)
@@ -69,9 +73,7 @@ class Source:
             with self._errors(), open(self.path, "rb") as pipe:
                 self._spool(pipe)
         self.given_path = self.path
-        with self.open() as stream:
-            start = stream.read(16)
-        self.binary = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
+        self.binary = "study" if is_database(self.path) else self._by_signature()
         if encoding and not self.binary:
             try:
                 with self.open() as stream:
@@ -83,6 +85,13 @@ class Source:
                     f"{self.name} is not in the encoding {encoding} ({error}). "
                     "If the files differ, name one for each: --encoding FILE=NAME."
                 ) from None
+
+    def _by_signature(self) -> str | None:
+        with self.open() as stream:
+            kind = next((kind for mark, kind in _SIGNATURES.items() if stream.peek(16).startswith(mark)), None)
+            if kind == "study":
+                self._spool(stream)
+        return kind
 
     def _spool(self, stream: IO[Any]) -> None:
         from tempfile import NamedTemporaryFile
@@ -105,8 +114,10 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[Any]:
-        with self._errors(), open(self.path, "rb") as raw:
-            yield gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        with self._errors(), open_plain(self.path) as raw:
+            packed = raw.read(2) == b"\x1f\x8b"
+            raw.seek(0)
+            yield gzip.GzipFile(fileobj=raw) if packed else raw
 
     def read(self) -> bytes:
         with self.open() as stream:
@@ -189,6 +200,7 @@ def unix_lines(data: bytes) -> bytes:
 
 
 def refuse_overwrite(path: str | os.PathLike[str], force: bool) -> None:
+    refuse_database(path)
     if not force and os.path.isfile(path) and os.path.getsize(path):
         raise InputError(f"{path} exists, and may hold someone's work. Choose another name, or pass --force.")
 
@@ -196,6 +208,7 @@ def refuse_overwrite(path: str | os.PathLike[str], force: bool) -> None:
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file to write, which takes the path's place only once it is complete."""
+    refuse_database(path)
     target = Path(os.path.realpath(path))
     special = os.path.exists(path) and not os.path.isfile(path)
     draft = Path(path) if special else target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")

@@ -1,0 +1,57 @@
+"""The only way to open a user's file as plain bytes, which is never done to a database.
+
+Closing any descriptor of a file drops every POSIX lock that the process holds on it. If this process has a study open,
+the next one then takes itself for the last, and deletes the log that holds the newest grades.
+"""
+
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import IO
+
+from searchjudge.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+
+def is_database(path: FilePath) -> bool:
+    """Whether SQLite takes this file for one of its own, even a damaged one. It alone can look without losing locks."""
+    import sqlite3
+
+    if not os.path.isfile(path):
+        return False
+    try:
+        with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?immutable=1", uri=True)) as connection:
+            return connection.execute("PRAGMA page_count").fetchone()[0] > 0
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
+
+
+def is_side_file(path: FilePath) -> bool:
+    """Whether this is one of the files that SQLite keeps beside a database."""
+    owner = re.fullmatch(r"(.+)-(wal|shm|journal)", os.path.realpath(path), re.DOTALL)
+    return owner is not None and is_database(owner[1])
+
+
+def refuse_database(path: FilePath) -> None:
+    if is_side_file(path):
+        raise InputError(f"{path} is one of the working files of a study. Leave it out, and leave it where it is.")
+    if is_database(path):
+        raise InputError(f"{path} is a study, which can stand only for judgments. Name another file here.")
+
+
+def open_plain(path: FilePath, mode: str = "rb") -> IO[bytes]:
+    refuse_database(path)
+    return open(path, mode)
+
+
+def read_text(path: FilePath) -> str:
+    """A small file of settings or instructions."""
+    try:
+        with open_plain(path) as file:
+            return file.read().decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it in that encoding.") from None
