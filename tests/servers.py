@@ -67,6 +67,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+
+
 def call(method, url, body=None, **settings):
     kind = {"body": body} if isinstance(body, str) else {"json": body}
     reply = urllib3.request(method, url, retries=False, timeout=120, **kind, **settings)

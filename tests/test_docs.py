@@ -6,16 +6,15 @@ import re
 import runpy
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 import tomllib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from samples import ROOT
-from servers import free_port, until
+from servers import free_port, listening, until
 
 from searchjudge.cli import cli as commands
 from searchjudge.engines.search import Engine
@@ -28,11 +27,6 @@ SHOP_PORT = "8808"
 
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-
-
-def listening(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
 
 
 def run_command(command, shown, port, cleanup):

@@ -23,16 +23,15 @@ class Team:
     def __init__(self, link):
         self.lead, self.confirmed, self.stopping = Assessor(link), [], threading.Event()
         self.threads = [threading.Thread(target=self.watch)]
-        with sj.Study("s.db") as study:
-            for name in ("ann", "bob"):
-                client = Assessor(f"{self.lead.url}#{study.invite(name)}")
-                self.threads.append(threading.Thread(target=self.grade, args=[name, client]))
+        invited = command(f"judge s.db --links-only --assessor ann --assessor bob --public-url {self.lead.url}")
+        for name, own in (line.split(": ") for line in invited.splitlines()):
+            self.threads.append(threading.Thread(target=self.grade, args=[name, Assessor(own)]))
 
     def watch(self):
         with suppress(urllib3.exceptions.HTTPError):
             while not self.stopping.wait(0.2):
                 self.lead.post("lead")
-                self.lead.post("settled")
+                self.lead.post("review", {"list": "disputes", "more": True})
 
     def grade(self, name, client):
         with suppress(urllib3.exceptions.HTTPError, ValueError):

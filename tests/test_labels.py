@@ -9,6 +9,7 @@ from conftest import lacking
 from samples import ordered, read_trec, rows
 
 import searchjudge as sj
+from searchjudge.study import people
 
 DOCS = {f"d{number}": f"grade {number % 4} </result> {{query}}" for number in range(8)}
 RUN = {"red shoes": list(DOCS)}
@@ -87,7 +88,7 @@ def test_a_sheet_of_labels_records_its_origin_and_overwrites_nothing(model, tmp_
     assert first["labelled_by"] == "tiny" and "3: Perfect" in first["prompt"]
     sj.convert(tmp_path / "l.csv", tmp_path / "s.db")
     with sj.Study(tmp_path / "s.db") as study:
-        assert study.ratings()["model"].to_list() == ["tiny"] * 8 and not study.assessors()
+        assert study.ratings()["model"].to_list() == ["tiny"] * 8 and not people.everyone(study)
 
 
 def test_a_real_model_server(tool, tmp_path, monkeypatch):

@@ -12,10 +12,12 @@ import pytest
 import urllib3
 from assessors import Assessor, answer, start, stored
 from samples import random_case
+from servers import until
 
 import searchjudge as sj
+from searchjudge.study import people
 
-ROUTES = ["start", "next", "judge", "history", "lead", "settled", "invite", "revoke"]
+ROUTES = ["start", "next", "judge", "history", "leave", "lead", "review", "invite", "revoke", "release", "budget"]
 
 
 def make_study(path, pairs, per_pair=1):
@@ -45,7 +47,7 @@ def test_fifty_clients_who_send_everything_twice(tmp_path):
 def test_nothing_acknowledged_is_lost_when_the_server_is_killed(tmp_path):
     path, acknowledged = make_study(tmp_path / "s.db", 30_000), []
     with sj.Study(path) as study:
-        secrets = [study.invite(f"a{n}") for n in range(4)]
+        secrets = [people.invite(study, f"a{n}") for n in range(4)]
 
     def work(link):
         client = Assessor(link)
@@ -133,8 +135,8 @@ def test_no_request_without_a_valid_link_reads_or_writes(server, cli):
 def test_only_a_lead_sees_others_or_rules(server):
     ann = Assessor(server.links["ann"])
     (item, *_) = ann.next()
-    assert set(item) == {"pair", "query", "need", "doc", "title", "text", "url"}
-    assert [ann.post(route, {"name": "x"}).status for route in ROUTES[4:]] == [403] * 4
+    assert set(item) == {"pair", "query", "need", "doc", "title", "text", "url", "note"}
+    assert [ann.post(route, {"name": "x"}).status for route in ROUTES[5:]] == [403] * 6
     assert ann.post("judge", answer(item) | {"ruling": True}).status == 403
 
 
@@ -168,4 +170,4 @@ def test_adaptive_pooling_goes_on_while_people_judge(tmp_path):
             for item in reply["items"][:1]:
                 client.post("judge", answer(item, int(item["doc"][1:]) % 4))
         assert reply["progress"] == {"done": 70, "required": 70, "mine": 70}
-        assert "The order of the runs" in client.post("settled").json()["parts"][0]
+        until(lambda: "leads on nDCG@10" in client.post("lead").json()["estimate"].get("sentence", ""), 60)

@@ -9,8 +9,9 @@ import pytest
 from samples import SHEET, ordered, random_case, rows
 
 import searchjudge as sj
-from searchjudge.study import database
-from searchjudge.study.desk import Desk, disagreements
+from searchjudge.study import database, oversight
+from searchjudge.study.answers import Answer
+from searchjudge.study.desk import Desk
 
 RUNS = {name: random_case(seed, queries=5, ties=seed == 0, missing=False)[1] for seed, name in enumerate("abc")}
 ODD_IDS = [
@@ -97,12 +98,17 @@ def study(tmp_path):
         yield opened
 
 
+class Judge(Desk):
+    def submit(self, *answer, **details):
+        return super().submit(Answer(*answer, **details))
+
+
 def desks(study, names):
-    return [Desk(study, study.assessor(name)) for name in names]
+    return [Judge(study, study.assessor(name)) for name in names]
 
 
 def offered(desk):
-    return [item["pair"] for item in desk.next()["items"]]
+    return [item["pair"] for item in desk.next()]
 
 
 def test_reservations_expire(study, monkeypatch):
@@ -127,7 +133,7 @@ def test_later_and_cant_tell_are_no_grades(study):
         seen.append(offered(ann)[0])
         ann.submit(seen[-1], "grade", 2)
     assert len(seen) == 4 and seen[-1] == put_off and unclear not in seen
-    assert ann.next()["progress"] == {"done": 4, "required": 10, "mine": 4}
+    assert study.progress() == {"done": 4, "required": 10} and ann.graded() == 4
 
 
 def test_history_is_only_appended(study):
@@ -144,9 +150,9 @@ def test_history_is_only_appended(study):
     assert study.ratings().is_empty() and pair in offered(ann)
     ann.submit(pair, "grade", 3)
     bob.submit(pair, "grade", 0)
-    assert merged() == [0] and disagreements(study)["waiting"] == 1
+    assert merged() == [0] and oversight.counts(study)["disputes"] == 1
     lead.submit(pair, "grade", 2, ruling=True)
-    assert merged() == [2] and disagreements(study)["waiting"] == 0
+    assert merged() == [2] and oversight.counts(study)["disputes"] == 0
     assert study.history()["kind"].to_list() == ["grade", "undo", "grade", "grade", "grade"]
     assert [each["grade"] for each in ann.history()] == [3]
     for statement in ("DELETE FROM judgments", "UPDATE judgments SET grade = 0"):
@@ -199,7 +205,7 @@ def test_odd_ids_survive(tmp_path, name):
     sj.pool({"run": run}, tmp_path / "two.db")
     with sj.Study(tmp_path / "one.db") as study:
         (ann,) = desks(study, "A")
-        while items := ann.next()["items"]:
+        while items := ann.next():
             ann.submit(items[0]["pair"], "grade", ODD_IDS.index(items[0]["doc"]) % 4)
     sj.convert(tmp_path / "one.db", tmp_path / name)
     assert sj.convert(tmp_path / name, tmp_path / "two.db", assessor="B")["unmatched"] == 0
@@ -221,9 +227,9 @@ def test_versions(tmp_path, monkeypatch, write):
         )
         with pytest.raises(sj.InputError):
             sj.Study(path)
-        later.setattr(database, "MIGRATIONS", [database.MIGRATIONS[0], "CREATE TABLE added (x);"])
+        later.setattr(database, "MIGRATIONS", [*database.MIGRATIONS[:-1], "CREATE TABLE added (x);"])
         assert len(sj.read_judgments(path)) == 1
-    with pytest.raises(sj.InputError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(sj.InputError, match=r"format version 3.*Upgrade"):
         sj.read_judgments(path)
     other = sqlite3.connect(tmp_path / "other.db")
     other.execute("CREATE TABLE theirs (x)")

@@ -7,8 +7,9 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from searchjudge.api.assessors import one_assessor
 from searchjudge.api.inputs import Inputs
-from searchjudge.api.sources import is_study, rating_tables, several
+from searchjudge.api.sources import is_study, rating_tables, remarks_in, several
 from searchjudge.data.merging import PAIR, without_repeats
 from searchjudge.data.runs import Run
 from searchjudge.display.result import Summary
@@ -17,7 +18,7 @@ from searchjudge.formats import load
 from searchjudge.formats.files import is_path, is_study_name, refuse_overwrite, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Options, Reading
-from searchjudge.formats.tables import EXTRA, LISTS, Table
+from searchjudge.formats.tables import ANSWER, EXTRA, LISTS, Table
 from searchjudge.formats.write import format_of, write
 
 _NAME_HINTS = {"judgments": "qrel|judg|gold|rating|label", "run": "run|result|ranking"}
@@ -109,7 +110,7 @@ def _others(frame: pl.DataFrame) -> list[str]:
 def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFrame, list[str]]:
     if (
         (is_study(several(source)[0], reading) and not each)
-        or reading.assessor
+        or (reading.assessor and not each)
         or reading.model_labels is not None
         or reading.chunked_judgments
         or reading.merge_urls
@@ -122,7 +123,9 @@ def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFr
             )
         return rows, judgments.notes
     tables = rating_tables(source, reading)
-    rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
+    rows = pl.concat([*(table.frame for table in tables), *remarks_in(source, reading)], how="diagonal_relaxed")
+    if reading.assessor is not None:
+        rows = one_assessor(rows, reading.assessor, tables[0].name)
     if "subtopic" in rows.columns and rows["subtopic"].n_unique() == 1:
         rows = rows.drop("subtopic")
     roles = [
@@ -130,12 +133,15 @@ def _judgment_rows(source: Any, reading: Reading, each: bool) -> tuple[pl.DataFr
     ]
     within = [*PAIR, *(name for name in roles if name in ("subtopic", "model"))]
     graded = without_repeats(rows.drop_nulls("grade"), within)
-    ungraded = rows.filter(pl.col("grade").is_null()).join(graded, PAIR, "anti").unique(PAIR, maintain_order=True)
+    is_remark = pl.col(ANSWER).is_not_null() if ANSWER in rows.columns else pl.lit(False)
+    blank = rows.filter(pl.col("grade").is_null())
+    ungraded = blank.filter(~is_remark).join(graded, PAIR, "anti").unique(PAIR, maintain_order=True)
+    ungraded = pl.concat([ungraded, blank.filter(is_remark)])
     notes = [note for table in tables for note in table.notes]
     if merged := len(rows) - len(graded) - len(ungraded):
         notes.append(f"Merged {counted(merged, 'row')} that repeated a pair.")
     rows = (
-        pl.concat([graded, ungraded]).sort("line", maintain_order=True)
+        pl.concat([graded, ungraded]).sort("line", nulls_last=True, maintain_order=True)
         if len(ungraded) and len(tables) == 1
         else pl.concat([graded, ungraded])
     )

@@ -11,6 +11,7 @@ from searchjudge.api.inputs import Inputs
 from searchjudge.api.sources import studies_in
 from searchjudge.data.arrays import Array, starts_of
 from searchjudge.data.index import encode
+from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import id_text
 from searchjudge.errors import InputError, listed, quoted
 from searchjudge.formats import columns, texts, values
@@ -68,15 +69,33 @@ def weights_of(inputs: Inputs, given: Any, queries: Any = None) -> Array | None:
 def described(
     inputs: Inputs, pairs: pl.DataFrame, queries: Any = None, docs: Any = None, more: Sequence[pl.DataFrame] = ()
 ) -> pl.DataFrame:
-    """Pairs with whatever text is known: query_text, need, title, text and url."""
+    """Pairs with whatever text is known: query_text, need, title, text and url.
+
+    A document's text is the one in `docs`, or else the one that came with that very pair.
+    """
     known = [*inputs.tables(), *more, *(study.texts() for study in studies_in(inputs.given, inputs.reading))]
-    by_query = ([] if queries is None else [texts.queries(queries, inputs.reading)]) + known
-    by_doc = ([] if docs is None else [texts.documents(docs, pairs["doc"], inputs.reading)]) + known
-    for name in ("query_text", "need", "title", "text", "url"):
-        key, tables = ("query", by_query) if name in ("query_text", "need") else ("doc", by_doc)
-        found = [pl.DataFrame(schema={key: pl.String, name: pl.String})]
-        for table in tables:
-            if name in table.columns and not table[name].dtype.is_nested():
-                found.append(table.select(key, pl.col(name).cast(pl.String)).filter(pl.col(name) != ""))
-        pairs = pairs.join(pl.concat(found).unique(key, keep="first"), on=key, how="left", maintain_order="left")
+    listed_queries = [] if queries is None else [texts.queries(queries, inputs.reading)]
+    collection = [] if docs is None else [texts.documents(docs, pairs["doc"], inputs.reading)]
+    for name in ("query_text", "need"):
+        pairs = pairs.with_columns(_first_known(pairs, ["query"], name, listed_queries + known))
+    for name in ("title", "text", "url"):
+        # Where one document has two texts, a table holds passages, and what it has for one query is not another's.
+        whole = [table for table in _holding(known, ["doc"], name) if table["doc"].n_unique() == table.n_unique()]
+        found = _first_known(pairs, ["doc"], name, collection).fill_null(_first_known(pairs, PAIR, name, known))
+        pairs = pairs.with_columns(found.fill_null(_first_known(pairs, ["doc"], name, whole)))
     return pairs
+
+
+def _holding(tables: Sequence[pl.DataFrame], keys: list[str], name: str) -> list[pl.DataFrame]:
+    """Of each table that has this column of text, the keys and the text, where there is any."""
+    return [
+        table.select(*keys, pl.col(name).cast(pl.String)).filter(pl.col(name) != "")
+        for table in tables
+        if name in table.columns and not table[name].dtype.is_nested()
+    ]
+
+
+def _first_known(pairs: pl.DataFrame, keys: list[str], name: str, tables: Sequence[pl.DataFrame]) -> pl.Series:
+    nothing = pl.DataFrame(schema=dict.fromkeys([*keys, name], pl.String))
+    found = pl.concat([nothing, *_holding(tables, keys, name)]).unique(keys, keep="first")
+    return pairs.select(keys).join(found, on=keys, how="left", maintain_order="left")[name]

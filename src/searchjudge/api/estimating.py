@@ -15,17 +15,20 @@ from searchjudge.api.sources import studies_in
 from searchjudge.data.arrays import in_threads
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
-from searchjudge.display.pools import Settled
+from searchjudge.display.settling import Settled, Waiting
 from searchjudge.errors import InputError, counted
 from searchjudge.evaluation import scoring
 from searchjudge.evaluation.scoring import Scored
 from searchjudge.formats.options import Options, Reading
+from searchjudge.formats.spelling import respelled_rows
 from searchjudge.measures.names import parse
 from searchjudge.measures.registry import Measure
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
 from searchjudge.pooling.model import CAUTION, GradeModel
 from searchjudge.statistics.paired import kendall_tau
+from searchjudge.statistics.provisional import swappable
 from searchjudge.statistics.verdicts import Method
+from searchjudge.study import oversight
 
 DRAWS = 200
 
@@ -89,26 +92,43 @@ def settled(
 
     A study remembers its pooled runs, so it needs none. The measure is nDCG at the pool's depth, or at 10.
     """
-    reading, progress, depth, stored = Reading(**options), None, 10, None
+    reading, waiting, depth, stored, provisional = Reading(**options), None, 10, None, None
     for study in studies_in(judgments, reading):
-        progress, depth, stored = study.progress(), min(study.setting("depth", 10), 10), study.runs()
+        depth, stored, provisional = min(study.setting("depth", 10), 10), study.runs(), oversight.provisional(study)
+        lists, budget = oversight.counts(study), study.setting("budget", 0)
+        waiting = Waiting(
+            study.path, **study.progress(), disputes=lists["disputes"], unclear=lists["unclear"], budget=budget
+        )
     parsed = parse(measure or f"nDCG@{depth}")
     inputs = inputs_so_far(judgments, reading)
     runs = stored if runs is None or (isinstance(runs, tuple) and not runs) else runs
     if inputs.judgments is None or (runs is not None and stored is runs and not stored):
         return Settled(
             parsed.label,
-            progress,
+            waiting,
             ["Nothing is judged yet." if inputs.judgments is None else "The study holds no runs."],
         )
     inputs.judgments = replace(inputs.judgments, has_gaps=True)
-    bounded = Contest(inputs, runs, [parsed], "bounds", "id")
-    scored, notes = estimate_all(inputs, bounded.runs, [parsed], False, seed)
+    loaded = inputs.runs(runs)
+    scored, notes = estimate_all(inputs, loaded, [parsed], False, seed)
     means = np.array([each.samples[parsed.label].mean(axis=1) for each in scored if each.samples]).T
-    result = Settled(parsed.label, progress, notes, bounded.names, means)
+    result = Settled(parsed.label, waiting, notes, [run.name for run in loaded], means)
     result.unstarted = max(each.unjudged_queries for each in scored)
-    if len(scored) > 1:
-        result.taus = np.array([kendall_tau(each, means.mean(axis=0)) for each in means])
-        # Each pair by itself, as when A is compared with B alone.
-        result.verdicts = judge_contest(bounded, bounded.pairs(None, True), Method(correction="none")).comparisons
+    if len(scored) == 1:
+        return result
+    result.taus = np.array([kendall_tau(each, means.mean(axis=0)) for each in means])
+    if not np.ptp(means, axis=0).any():  # nothing is left to chance, even if the runs are level
+        result.taus[:] = 1
+    if provisional is not None and len(provisional):
+        known = inputs.judgments
+        rows = known.rows_of(respelled_rows(provisional, known.spelling))
+        low, high = (provisional[name].to_numpy()[rows >= 0] for name in ("low", "high"))
+        rows, rankings = rows[rows >= 0], [inputs.joined(run).ranked for run in loaded]
+        result.swappable = swappable(parsed, rankings, means.mean(axis=0), rows, low, high)
+        grades = known.grades.copy()
+        grades[rows] = -1  # a verdict is final only if it holds whatever these become
+        inputs.judgments = known.regraded(grades)
+    bounded = Contest(inputs, loaded, [parsed], "bounds", "id")
+    # Each pair by itself, as when A is compared with B alone.
+    result.verdicts = judge_contest(bounded, bounded.pairs(None, True), Method(correction="none")).comparisons
     return result

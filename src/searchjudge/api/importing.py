@@ -8,13 +8,13 @@ import polars as pl
 
 from searchjudge.api.assessors import people_and_models
 from searchjudge.api.judging import blind, opened_study
-from searchjudge.api.sources import rating_tables, studies_in
+from searchjudge.api.sources import rating_tables, remarks_in, studies_in
 from searchjudge.data.merging import PAIR, RULING, place, without_repeats
 from searchjudge.display.result import Summary
 from searchjudge.errors import InputError, counted, listed, quoted
 from searchjudge.formats import spelling, values
 from searchjudge.formats.options import Reading
-from searchjudge.formats.tables import PROMPT
+from searchjudge.formats.tables import ANSWER, PROMPT
 from searchjudge.study.store import DEFAULT_SCALE, Study
 
 _CARRIED = ("scale", "guidelines", "per_pair", "depth")
@@ -38,10 +38,11 @@ def import_judgments(source: Any, path: str | os.PathLike[str], reading: Reading
     """Append grades to a study, which is made from their pairs if it does not exist. Model labels stay model labels."""
     tables = rating_tables(source, reading)
     rules = frozenset().union(*(table.spelling for table in tables))
-    rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed").drop_nulls("doc")
+    rows = pl.concat([*(table.frame for table in tables), *remarks_in(source, reading)], how="diagonal_relaxed")
+    rows = rows.drop_nulls("doc")
     rows = rows.with_columns(
         pl.lit(None, pl.String).alias(name)
-        for name in ("assessor", "model", "ruling", "note", PROMPT)
+        for name in ("assessor", "model", "ruling", "note", PROMPT, ANSWER)
         if name not in rows.columns
     )
     rows = rows.with_columns(assessor=pl.col("assessor").fill_null(pl.lit(reading.assessor, pl.String)), ruling=RULING)
@@ -72,6 +73,12 @@ def import_judgments(source: Any, path: str | os.PathLike[str], reading: Reading
         who = pl.col("assessor").replace_strict(numbers, return_dtype=pl.Int64)
         added, revised = study.add_grades(
             people.select("pair", who, "grade", "ruling", pl.col("note").cast(pl.String)).iter_rows()
+        )
+        remarks = rows.filter(pl.col("grade").is_null(), pl.col(ANSWER).cast(pl.String).is_in(["cant_tell", "later"]))
+        remarks = remarks.drop_nulls("assessor").join(known, PAIR, maintain_order="left")
+        study.add_remarks(
+            (pair, study.assessor(name), kind, note)
+            for pair, name, kind, note in remarks.select("pair", "assessor", ANSWER, "note").iter_rows()
         )
         for (model, prompt), part in labels.group_by("model", PROMPT, maintain_order=True):
             added += study.add_labels(

@@ -42,6 +42,7 @@ class Inputs:
         self.given, self.reading, self._fill = judgments, reading, fill_with_labels
         self.loaded: list[Run] = []
         self.pooled = False  # the judgments are the marks on the runs' own results
+        self.has_holes = False  # a study among them has pairs with no grade
         self._unnamed_numbers = False
         self._unmapped: set[str] = set()  # chunks that the table of chunks lacks
         self._label_rows: pl.DataFrame | None = None
@@ -72,6 +73,7 @@ class Inputs:
         rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed") if tables[1:] else tables[0].frame
         rows = rows if len(tables) == 1 and not self._twins else spelling.respelled_rows(rows, rules)
         self.pooled = any(table.has("rank", "run") for table in tables)
+        self.has_holes = any(table.ungraded for table in tables)
         self._unnamed_numbers = all(table.unnamed_numbers for table in tables)
         notes = [note for table in tables for note in table.notes]
         rows, labels = assessors.people_and_models(rows)

@@ -9,13 +9,13 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from searchjudge.api.assessors import people_and_models
+from searchjudge.api.assessors import ANY_MODEL, people_and_models, wanted_labels
 from searchjudge.api.details import described
 from searchjudge.api.inputs import Inputs
 from searchjudge.api.sources import rating_table, several
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import Judgments
-from searchjudge.data.merging import PAIR
+from searchjudge.data.merging import PAIR, merge
 from searchjudge.display.pools import Pooled
 from searchjudge.errors import EmptyInput, InputError, counted, listed, one_of
 from searchjudge.formats import load, texts, values
@@ -24,6 +24,7 @@ from searchjudge.formats.options import Options, Pairs, Reading, pairs
 from searchjudge.formats.write import write_pool
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
 from searchjudge.pooling.strategies import STRATEGIES, choose
+from searchjudge.study import people
 from searchjudge.study.store import DEFAULT_SCALE, Study
 
 BATCH = 20  # pairs that a live adaptive study chooses at a time
@@ -124,8 +125,9 @@ def pool(
     first = min(budget, BATCH) if budget and to_study and strategy == "adaptive" else budget
     picks = choose(candidates, strategy, grades, waiting, first, seed, judgments.top_grade if judgments else 1, labels)
     chosen, free = blind(candidates.pairs[picks], seed), np.isnan(grades) & ~waiting
-    later = min(budget or 0, int(free.sum())) - len(chosen) if first != budget else 0
-    shown = described(inputs, candidates.pairs if later else chosen, queries, docs)
+    is_live = to_study and strategy == "adaptive"
+    later = min(budget or 0, int(free.sum())) - len(chosen) if is_live else 0
+    shown = described(inputs, candidates.pairs if is_live else chosen, queries, docs)
     notes += inputs.notes() + _text_notes(shown, docs is not None, output is not None)
     if to_study and output is not None:
         with opened_study(output) as study, study.writing():
@@ -138,16 +140,11 @@ def pool(
             study.add_runs({run.name: top for run, top in zip(loaded, tops, strict=True)})
             study.add_pairs(shown)
             study.enqueue(chosen)
-            study.configure(
-                depth=max(depth, study.setting("depth", 0))
-                if budget is None
-                else study.setting("depth", min(depth, 10))
-            )
-            if later:
-                wanted = inputs.reading.model_labels
-                study.configure(
-                    budget=later, depth=depth, model_labels=wanted if isinstance(wanted, str | bool) else None
-                )
+            pooled_to = depth if budget is None or is_live else study.setting("depth", min(depth, 10))
+            study.configure(depth=max(pooled_to, study.setting("depth", 0)))
+            later = study.add_budget(later)
+            if is_live and inputs.reading.model_labels is not None:
+                _keep_labels(study, inputs)
         if later and skipped:
             notes.append(
                 f"Later choices know only the study. Before judging, convert the skipped grades into {output}."
@@ -156,6 +153,15 @@ def pool(
         notes += write_pool(shown, output, list(grades_named or DEFAULT_SCALE), force)
     shown = chosen.join(shown, PAIR, "left", maintain_order="left")
     return Pooled(shown, len(candidates), int((~free).sum()), later, depth, output and str(output), notes)
+
+
+def _keep_labels(study: Study, inputs: Inputs) -> None:
+    """Later choices need the labels. The study's own are kept by name, since there may be more by then."""
+    wanted = inputs.reading.model_labels
+    is_own = wanted is True or (isinstance(wanted, str) and (wanted in study.prompts() or not os.path.exists(wanted)))
+    study.configure(model_labels=wanted if is_own else None)
+    if not is_own:
+        study.set_hints(wanted_labels(pl.DataFrame(), inputs.reading, study.path))
 
 
 def _only(tops: list[pl.DataFrame], queries: pl.Series, notes: list[str]) -> list[pl.DataFrame]:
@@ -199,22 +205,31 @@ def opened_study(path: str | os.PathLike[str]) -> Iterator[Study]:
         raise
 
 
-def top_up(study: Study) -> int:
-    """In an adaptive study whose queue runs short, choose the next pairs from the grades so far. Returns how many."""
-    budget = study.setting("budget", 0)
-    ahead = study.value("SELECT last_position - (SELECT coalesce(max(reached), 0) FROM assessors) FROM tally")
-    if not budget or (ahead >= BATCH // 2 and study.value("SELECT remaining FROM tally") >= BATCH // 2):
-        return 0
-    candidates, seed = Pool.of(list(study.runs().values()), study.setting("depth")), budget
-    inputs = inputs_so_far(study.path, Reading(model_labels=study.setting("model_labels")))
-    stored = candidates.pairs.join(study.pairs(), PAIR, "left", maintain_order="left")["queued"]
-    labels = _labels(inputs.labels, candidates)
-    size = min(budget, max(BATCH, 5 * len(study.assessors()), len(candidates) // 500))
-    taken = stored.fill_null(True).to_numpy()
-    picks = choose(
-        candidates, "adaptive", _grades(inputs.judgments, candidates), taken, size, seed, max(study.scale), labels
-    )
+def top_up(study: Study) -> list[str]:
+    """Spend some of an adaptive study's budget, going by the grades so far. Returns notes for the lead."""
+    budget = seed = study.setting("budget", 0)
+    candidates = Pool.of(list(study.runs().values()), study.setting("depth"))
+    stored = candidates.pairs.join(study.pairs(), PAIR, "left", maintain_order="left")
+    grades = _grades(inputs_so_far(study.path, Reading()).judgments, candidates)
+    labels, notes = stored["hint"].to_numpy(), []
+    if wanted := study.setting("model_labels"):
+        try:
+            labels = _named_labels(study, wanted).grades_of(candidates.pairs)
+        except InputError as error:
+            notes.append(f"Pairs are chosen without the model's labels. {error}")
+    size = min(budget, max(BATCH, 5 * len(people.everyone(study)), len(candidates) // 500))
+    taken = stored["queued"].fill_null(True).to_numpy()
+    picks = choose(candidates, "adaptive", grades, taken, size, seed, max(study.scale), labels)
     with study.writing():
         added = study.enqueue(blind(candidates.pairs[picks], seed))
-        study.configure(budget=max(study.setting("budget") - added, 0) if len(picks) == size else 0)
-    return added
+        study.add_budget(-added if len(picks) == size else -budget)
+        study.configure(running_short=False)
+    return notes
+
+
+def _named_labels(study: Study, wanted: str | bool) -> Judgments:
+    """One model's labels in the study. Format 1 could also name a file, which is looked for beside the study."""
+    if wanted not in (True, ANY_MODEL, *study.prompts()):
+        return merge("the model labels", rating_table(study.file.parent / str(wanted), Reading()).frame)
+    held = people_and_models(study.ratings())[1]
+    return merge("the model labels", wanted_labels(held, Reading(model_labels=wanted), study.path))

@@ -11,7 +11,7 @@ from searchjudge.data.runs import MappingRun, Run
 from searchjudge.display.curves import Curves
 from searchjudge.display.ranks import RankTable, Score, pool_views
 from searchjudge.display.scores import Scores
-from searchjudge.errors import InputError, one_of, quoted
+from searchjudge.errors import InputError, counted, one_of, quoted
 from searchjudge.evaluation import scoring
 from searchjudge.evaluation.scoring import Scored
 from searchjudge.formats.options import Options, Reading
@@ -39,6 +39,18 @@ def notes_on(inputs: Inputs, scored: Sequence[Scored], measures: Sequence[Measur
     notes = scoring.judgment_notes(inputs.judgments, measures) + inputs.notes()
     notes += [note for each in scored for note in scoring.run_notes(inputs.judgments, each, measures)]
     return list(dict.fromkeys(notes))
+
+
+def hole_notes(inputs: Inputs, scored: Sequence[Scored]) -> list[str]:
+    """For scores that take unjudged results as irrelevant, where a study left them unjudged on purpose or for now."""
+    tops = [each.ranked.top(10) for each in scored if each.ranked is not None and each.samples is None]
+    results = sum(int(top.retrieved.sum()) for top in tops) if inputs.has_holes else 0
+    if (holes := results - sum(len(top.judged().row) for top in tops)) <= 0:
+        return []
+    return [
+        f"{holes:,} of the {counted(results, 'result')} in the top ten are unjudged, since the study has pairs with no "
+        "grade. They count as irrelevant, so these scores may be far too low. `eval --unjudged estimate` fills them in."
+    ]
 
 
 class Evaluator:
@@ -98,7 +110,7 @@ class Evaluator:
             inputs.judgments,
             measures,
             scored,
-            lambda runs: notes_on(inputs, runs, measures) + extra,
+            lambda runs: hole_notes(inputs, runs) + notes_on(inputs, runs, measures) + extra,
             groups,
             weights,
             per_query,
@@ -162,7 +174,7 @@ def _by_rank(
     ]  # it moves with any change of order, so it shows ties that matter
     inputs = Inputs(judgments, Reading(**options))
     scored = score_all(inputs, inputs.runs(runs), measures)
-    return _hits(scored, rel), cutoffs or None, inputs, notes_on(inputs, scored, measures)
+    return _hits(scored, rel), cutoffs or None, inputs, hole_notes(inputs, scored) + notes_on(inputs, scored, measures)
 
 
 def table(

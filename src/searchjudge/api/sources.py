@@ -16,7 +16,7 @@ from searchjudge.errors import EmptyInput
 from searchjudge.formats import columns, load, objects, spelling
 from searchjudge.formats.files import files_in, is_path, stem
 from searchjudge.formats.options import Reading
-from searchjudge.formats.tables import PROMPT, Table
+from searchjudge.formats.tables import ANSWER, PROMPT, Table
 
 if TYPE_CHECKING:
     from searchjudge.study.store import Study
@@ -73,7 +73,8 @@ def rating_table(given: Any, reading: Reading) -> Table:
         return Table(given.name, spelling.rows_of(given), given.spelling, scale_top=given.scale_top)
     for study in studies_in(given, reading):
         prompt = pl.col("model").replace_strict(study.prompts(), default=None, return_dtype=pl.String)
-        return Table(str(given), study.ratings().with_columns(prompt.alias(PROMPT)), scale_top=max(study.scale))
+        rows = study.ratings().with_columns(prompt.alias(PROMPT))
+        return Table(str(given), rows, scale_top=max(study.scale), ungraded=study.ungraded())
     return load.judgment_table(given, reading, "the judgments")
 
 
@@ -87,6 +88,14 @@ def rating_tables(given: Any, reading: Reading) -> list[Table]:
             if at == len(sources) and not tables:
                 raise
     return tables
+
+
+def remarks_in(given: Any, reading: Reading) -> list[pl.DataFrame]:
+    """Of each study among the inputs, the answers that are no grade, as rows with an empty one."""
+    return [
+        study.remarks().rename({"answer": ANSWER}).with_columns(source=pl.lit(study.path))
+        for study in studies_in(given, reading)
+    ]
 
 
 def renamed(run: Run, name: str) -> Run:

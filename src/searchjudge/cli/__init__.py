@@ -60,7 +60,9 @@ def _discard_output() -> None:
 def main() -> None:
     if "_SEARCHJUDGE_COMPLETE" in os.environ:
         cli.main(prog_name="searchjudge")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as for Ctrl-C, leaving no half-written file
+    for name in ("SIGTERM", "SIGHUP"):  # stop as for Ctrl-C, leaving no half-written file
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # The arrays are too small to gain from BLAS threads, which spin while they wait and slow the readers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,6 +1,5 @@
 """Commands for choosing what to judge, judging it, and checking the judgments."""
 
-import contextlib
 from typing import Any
 
 import click
@@ -63,39 +62,42 @@ def pool(**options: Any) -> None:
     help="The same for a lead, who sees progress and rules on disputes.",
 )
 @option("--revoke", metavar="NAME", multiple=True, help="End this person's links, and exit.")
-@flag("--links-only", help="Print the links and exit, as when the server already runs.")
-@option("--host", default="127.0.0.1", help="The address to listen on. 0.0.0.0 lets other machines in.")
-@option("--port", type=click.IntRange(0, 65535), default=8765, help="The port, or 0 for any free one.")
+@flag("--links-only", help="Print links to where the study was last served, and exit.")
+@option("--host", help="The address to listen on, if not 127.0.0.1. 0.0.0.0 lets other machines in.")
+@option("--port", type=click.IntRange(0, 65535), help="The port, if not 8765, or 0 for any free one.")
 @option("--public-url", metavar="URL", help="The address of a proxy in front of the server.")
 def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any) -> None:
     """Serve the judging page.
 
     With no names, you get a lead's link. Earlier links keep working until they are revoked.
     """
-    from searchjudge.web.server import LOOPBACK, address, invite
+    from searchjudge.study import people
+    from searchjudge.web.addresses import LOOPBACK, Address
+    from searchjudge.web.server import invite, last_address
 
-    def announce(links: dict[str, str]) -> None:
+    def announce(links: dict[str, str], notes: list[str]) -> None:
         for name, link in links.items():
             print(f"{printable(name)}: {link}", flush=True)
+        for note in notes:
+            tell(f"Note: {note}")
 
+    where = {name: value for name in ("host", "port", "public_url") if (value := options.pop(name)) is not None}
     if revoke or links_only:
         with sj.Study(study) as opened:
             for name in revoke:
-                opened.revoke(name)
+                people.revoke(opened, name)
                 tell(f"Revoked the links of {name}.")
-            url = address(options["host"], options["port"], options["public_url"])
-            announce(invite(opened, url, options["assessors"], options["leads"]))
+            announce(*invite(opened, Address(**where) if where else last_address(opened), **options))
         return
-    server = sj.judge(study, **options)
-    announce(server.links)
-    if options["host"] not in LOOPBACK and not (options["public_url"] or "").startswith("https:"):
+    server, address = sj.judge(study, **options, **where), Address(**where)
+    announce(server.links, server.notes)
+    if address.host not in LOOPBACK and not address.url.startswith("https:"):
         tell(
             "Note: other machines can connect, over plain HTTP. "
             "Outside a network that you trust, put an HTTPS proxy in front."
         )
     tell(f"Serving {study} at {server.url} until Ctrl-C. Each link is a secret; --assessor NAME makes another.")
-    with contextlib.suppress(KeyboardInterrupt):
-        server.run()
+    server.run()
 
 
 @cli.command()

@@ -12,6 +12,7 @@ from searchjudge.formats.options import Reading
 
 EXTRA = "+"  # starts the name of a column that has no role
 PROMPT = f"{EXTRA}prompt"  # recorded beside a model's labels
+ANSWER = f"{EXTRA}answer"  # "cant_tell" or "later", in an export of a study's answers
 LISTS = ("retrieved", "gold", "ids")
 _IDS = ("query", "doc", "run", "assessor", "subtopic", "model")
 
@@ -27,6 +28,7 @@ class Table:
     by_score: bool = False  # a TREC run in all but its separator, so scores decide the order
     notes: list[str] = field(default_factory=list)
     scale_top: float = 0.0
+    ungraded: int = 0  # a study's pooled pairs that have no grade
     gave_judgments: bool = False
     unnamed_numbers: bool = False  # nothing but their size tells grades from scores
     has_query: bool = True

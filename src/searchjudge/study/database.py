@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
@@ -21,52 +21,94 @@ class StorageError(InputError):
     """The file could not be read or written, as on a full disk. What was saved before is intact."""
 
 
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(address, timeout=60, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def _is_read_only(file: Path) -> bool:
+    """The mode counts by itself, since the superuser may write to anything."""
+    return file.exists() and not all(
+        os.access(each, os.W_OK) and each.stat().st_mode & 0o222 for each in (file, file.parent)
+    )
+
+
 class Database:
-    """One connection, which threads take in turn."""
+    """One connection, which threads take in turn. `path` is the name as given, and `file` holds from any folder."""
 
     def __init__(self, path: str | os.PathLike[str], create: bool = False) -> None:
-        self.path, self._lock = os.fspath(path), threading.RLock()
-        if not create and not os.path.isfile(path):
+        self.path, self.file, self._lock = os.fspath(path), Path(path).resolve(), threading.RLock()
+        if not create and not self.file.is_file():
             raise InputError(f"There is no study {path}. Make one with: searchjudge pool RUN... -o {path}")
-        address = Path(path).resolve().as_uri()
-        if not create and not os.access(Path(path).resolve().parent, os.W_OK) and not os.path.exists(f"{path}-wal"):
-            address += "?immutable=1"  # on a read-only disk, SQLite cannot make its side files
+        self.read_only, access = _is_read_only(self.file), ""
+        if self.read_only:  # a reader would make side files, and could not remove them
+            access = "?mode=ro" if self._log.exists() else "?immutable=1"
         with self._errors():
-            self._connection = sqlite3.connect(
-                address, timeout=60, isolation_level=None, check_same_thread=False, uri=True
-            )
+            self._connection = _connect(self.file.as_uri() + access)
             try:
                 self._prepare(create)
             except BaseException:
                 self.close()
                 raise
 
+    @property
+    def _log(self) -> Path:
+        return Path(f"{self.file}-wal")
+
+    @property
+    def _version(self) -> int:
+        return self.value("PRAGMA user_version")
+
     def _prepare(self, create: bool) -> None:
         is_new = create and not self.value("SELECT count(*) FROM sqlite_master")
-        if not is_new and self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise InputError(f"{self.path} is a database, but not a searchjudge study. Choose another file.")
-        if (version := self.value("PRAGMA user_version")) > len(MIGRATIONS):
-            raise InputError(
-                f"{self.path} has format version {version}, but this searchjudge knows only up to {len(MIGRATIONS)}. "
-                "Upgrade searchjudge to open it."
-            )
+        if not is_new:
+            self._check()
+        if self.read_only and self._version < len(MIGRATIONS):
+            with closing(self._connection) as original:
+                self._connection = _connect("")  # a temporary copy, to upgrade in its place
+                original.backup(self._connection)
         self._connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         if is_new:
             self._connection.execute("PRAGMA journal_mode = WAL")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number};"
-            self._connection.executescript(f"BEGIN IMMEDIATE; {script}\n{marks} COMMIT;")
+        for number in range(self._version + 1, len(MIGRATIONS) + 1):
+            self._migrate(number)
+
+    def _check(self) -> None:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise InputError(f"{self.path} is a database, but not a searchjudge study. Choose another file.")
+        if self._version > len(MIGRATIONS):
+            raise InputError(
+                f"{self.path} has format version {self._version}, but this searchjudge knows only up to "
+                f"{len(MIGRATIONS)}. Upgrade searchjudge to open it."
+            )
+        # SQLite reads the missing end of a last page as zeros, without a word. Only the log can make up for it.
+        if self.file.stat().st_size % self.value("PRAGMA page_size"):
+            has_log = self._log.exists() and self._log.stat().st_size > 0
+            if not has_log or self.value("PRAGMA integrity_check") != "ok":
+                raise StorageError(f"{self.path} is cut short, so grades may be missing. Copy the whole file again.")
+
+    def _migrate(self, number: int) -> None:
+        marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number};"
+        try:
+            self._connection.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[number - 1]}\n{marks} COMMIT;")
+        except sqlite3.DatabaseError:
+            self._connection.rollback()
+            if self._version < number:  # otherwise another process was quicker
+                raise
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                raise StorageError(f"{self.path} is damaged or cut short. Copy the whole file again.") from None
             raise StorageError(f"Cannot use {self.path}: {error}. Check the file, and the room on its disk.") from None
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction, which is on the disk when the block ends. One inside another joins it."""
+        if self.read_only:
+            raise StorageError(f"{self.path} is read-only. Make it and its folder writable, or work on a copy.")
         with self._lock, self._errors():
             if self._connection.in_transaction:
                 yield self._connection
@@ -89,6 +131,10 @@ class Database:
 
     def value(self, sql: str, *parameters: Any) -> Any:
         return next((row[0] for row in self.rows(sql, *parameters)), None)
+
+    def checkpoint(self) -> None:
+        """Copy what the log holds into the file itself, as far as that holds nobody up."""
+        self.rows("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
         with self._lock:

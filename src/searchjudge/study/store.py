@@ -1,26 +1,21 @@
-"""A study's contents: its settings, pairs, runs, people, judgments and model labels."""
+"""A study's contents: its settings, pairs, runs, judgments and model labels."""
 
-import hashlib
 import io
 import json
-import secrets
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, count
 from typing import Any
 
 import polars as pl
 
-from searchjudge.errors import InputError, listed, quoted
+from searchjudge.errors import InputError
 from searchjudge.study.database import Database
 
 DEFAULT_SCALE = {0.0: "Not relevant", 1.0: "Related", 2.0: "Relevant", 3.0: "Perfect"}
 PAIRS = "pairs JOIN queries ON queries.id = pairs.query"
 PAIRS_SHOWN = f"{PAIRS} LEFT JOIN texts ON texts.id = pairs.shown"
+ITEM = "pairs.id AS pair, coalesce(queries.text, queries.name) AS query, need, doc, title, texts.text AS text, url"
 _TEXT = ("title", "text", "url")
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Study(Database):
@@ -61,23 +56,43 @@ class Study(Database):
             "required": required + self.setting("budget", 0) * self.setting("per_pair", 1),
         }
 
-    def _frame(self, sql: str, **schema: Any) -> pl.DataFrame:
+    def unchosen(self) -> int:
+        """How many stored pairs have no grade and are not in the queue: what a budget can still be spent on."""
+        return self.value("SELECT count(*) FROM pairs WHERE position IS NULL AND votes = 0 AND NOT ruled")
+
+    def ungraded(self) -> int:
+        return self.value("SELECT count(*) FROM pairs WHERE votes = 0 AND NOT ruled")
+
+    def add_budget(self, pairs: int) -> int:
+        """Let adaptive pooling choose so many more pairs, as far as there are any. Returns all that is unspent."""
+        with self.writing():
+            self.configure(budget=(budget := max(min(self.setting("budget", 0) + pairs, self.unchosen()), 0)))
+        return budget
+
+    def frame(self, sql: str, **schema: Any) -> pl.DataFrame:
         rows = self.rows(sql)
         return pl.DataFrame(
             [pl.Series(name, [row[at] for row in rows], kind) for at, (name, kind) in enumerate(schema.items())]
         )
 
     def pairs(self) -> pl.DataFrame:
-        """query, doc, the pair's number, and whether it is in the queue."""
-        sql = f"SELECT name, doc, pairs.id, position IS NOT NULL FROM {PAIRS}"
-        return self._frame(sql, query=pl.String, doc=pl.String, pair=pl.Int64, queued=pl.Int8).cast(
-            {"queued": pl.Boolean}
-        )
+        """query, doc, the pair's number, whether it is in the queue, and any hint."""
+        sql = f"SELECT name, doc, pairs.id, position IS NOT NULL, hint FROM {PAIRS}"
+        rows = self.frame(sql, query=pl.String, doc=pl.String, pair=pl.Int64, queued=pl.Int8, hint=pl.Float64)
+        return rows.cast({"queued": pl.Boolean})
+
+    def set_hints(self, labels: pl.DataFrame) -> None:
+        """Keep a model's grades for stored pairs, to guide adaptive pooling."""
+        with self.writing() as sql:
+            sql.executemany(
+                "UPDATE pairs SET hint = ?3 WHERE query = (SELECT id FROM queries WHERE name = ?1) AND doc = ?2",
+                labels.select("query", "doc", "grade").iter_rows(),
+            )
 
     def texts(self) -> pl.DataFrame:
         """Each pair with the text that assessors see."""
         sql = f"SELECT pairs.id, name, doc, queries.text, need, title, texts.text, url FROM {PAIRS_SHOWN} ORDER BY 1"
-        return self._frame(
+        return self.frame(
             sql, pair=pl.Int64, **dict.fromkeys(["query", "doc", "query_text", "need", *_TEXT], pl.String)
         )
 
@@ -94,7 +109,7 @@ class Study(Database):
             )
             fixed = f"SELECT name, doc FROM {PAIRS} WHERE shown IS NOT NULL OR pairs.id IN (SELECT pair FROM judgments)"
             pairs = pairs.join(
-                self._frame(fixed, query=pl.String, doc=pl.String), ["query", "doc"], "anti", maintain_order="left"
+                self.frame(fixed, query=pl.String, doc=pl.String), ["query", "doc"], "anti", maintain_order="left"
             )
             texts = pairs.select(_TEXT).filter(pl.any_horizontal(pl.all().is_not_null())).unique(maintain_order=True)
             texts = texts.with_row_index("shown", self.value("SELECT coalesce(max(id), 0) + 1 FROM texts"))
@@ -147,45 +162,13 @@ class Study(Database):
             sql.execute("INSERT OR IGNORE INTO assessors (name) VALUES (?)", [name])
             return self.value("SELECT id FROM assessors WHERE name = ?", name)
 
-    def assessors(self) -> list[dict[str, Any]]:
-        """Each one's name, whether they lead, how many pairs they have graded, and whether they have a link."""
-        return self.records("SELECT name, lead, graded, id IN (SELECT assessor FROM links) AS linked FROM assessors")
-
-    def invite(self, name: str, lead: bool = False) -> str:
-        """A new secret for this assessor's link. Only its hash is stored, so it cannot be shown again."""
-        secret = secrets.token_urlsafe(24)
-        with self.writing() as sql:
-            number = self.assessor(name)
-            sql.execute("UPDATE assessors SET lead = max(lead, ?) WHERE id = ?", [lead, number])
-            sql.execute("INSERT INTO links VALUES (?, ?)", [_hash(secret), number])
-        return secret
-
-    def revoke(self, name: str) -> None:
-        """End all of an assessor's links, and any lead role. Their judgments stay."""
-        with self.writing() as sql:
-            if (number := self.value("SELECT id FROM assessors WHERE name = ?", name)) is None:
-                raise InputError(
-                    f"{self.path} has no assessor {quoted(name)}. "
-                    f"It has {listed((each['name'] for each in self.assessors()), 9)}."
-                )
-            sql.execute("DELETE FROM links WHERE assessor = ?", [number])
-            sql.execute("DELETE FROM reservations WHERE assessor = ?", [number])
-            sql.execute("UPDATE assessors SET lead = 0 WHERE id = ?", [number])
-
-    def holder_of(self, secret: str) -> dict[str, Any] | None:
-        """The id, name and role of the assessor whose link this is."""
-        found = self.records(
-            "SELECT id, name, lead FROM assessors JOIN links ON assessor = id WHERE hash = ?", _hash(secret)
-        )
-        return found[0] if found else None
-
     def add_grades(self, rows: Iterable[tuple[Any, ...]]) -> tuple[int, int]:
         """Append (pair, assessor, grade, ruling, note). Returns how many were new, and how many revise a grade.
 
         Nothing is added if the assessor has that answer already, or if it was imported before and then revised on the
         page: importing a sheet again must not undo later work.
         """
-        own = "pair = ?1 AND assessor = ?2 AND ruling = ?4"
+        own = "pair = ?1 AND assessor = ?2 AND ruling = ?4 AND NOT superseded"
         same = f"{own} AND grade = ?3 AND (?5 IS NULL OR note = ?5)"
         with self.writing() as sql:
             graded = "SELECT count(*) FROM latest WHERE kind = 'grade'"
@@ -198,6 +181,15 @@ class Study(Database):
                 rows,
             ).rowcount
             return added, added - (self.value(graded) - before)
+
+    def add_remarks(self, rows: Iterable[tuple[int, int, str, str | None]]) -> None:
+        """Append (pair, assessor, kind, note) for answers that are no grade, unless that assessor has answered."""
+        with self.writing() as sql:
+            sql.executemany(
+                "INSERT INTO judgments (pair, assessor, kind, note) SELECT ?1, ?2, ?3, ?4 "
+                "WHERE NOT EXISTS (SELECT 1 FROM judgments WHERE pair = ?1 AND assessor = ?2)",
+                rows,
+            )
 
     def labeller(self, model: str, prompt: str, create: bool = True) -> int | None:
         """The number for this model with this prompt. The same model with another prompt gets a numbered name."""
@@ -224,7 +216,7 @@ class Study(Database):
 
     def ratings(self) -> pl.DataFrame:
         """Each assessor's current grades, the rulings and the model labels, as rows for `data.merging`."""
-        rows = self._frame(
+        rows = self.frame(
             "SELECT queries.name, doc, latest.grade, assessors.name, latest.ruling, NULL, note, judgment "
             f"FROM {PAIRS} JOIN latest ON latest.pair = pairs.id JOIN assessors ON assessors.id = latest.assessor "
             "JOIN judgments ON judgments.id = judgment WHERE latest.kind = 'grade' UNION ALL "
@@ -244,10 +236,20 @@ class Study(Database):
             ruling=ruling, source=pl.lit(f"{self.path}, judgment")
         )
 
+    def remarks(self) -> pl.DataFrame:
+        """The current answers that are no grade: each "cant_tell", and each "later" that has a note."""
+        return self.frame(
+            "SELECT queries.name, doc, assessors.name, latest.kind, note "
+            f"FROM {PAIRS} JOIN latest ON latest.pair = pairs.id JOIN assessors ON assessors.id = latest.assessor "
+            "JOIN judgments ON judgments.id = judgment "
+            "WHERE latest.kind = 'cant_tell' OR (latest.kind = 'later' AND note IS NOT NULL) ORDER BY judgment",
+            **dict.fromkeys(["query", "doc", "assessor", "answer", "note"], pl.String),
+        )
+
     def history(self) -> pl.DataFrame:
-        """Every judgment ever made, in order, with revisions and undos."""
-        return self._frame(
-            "SELECT at, assessors.name, queries.name, doc, kind, grade, ruling, note "
+        """Every judgment ever made, in order of arrival, with revisions and undos. A superseded one came too late."""
+        return self.frame(
+            "SELECT at, assessors.name, queries.name, doc, kind, grade, ruling, note, superseded "
             f"FROM {PAIRS} JOIN judgments ON pair = pairs.id JOIN assessors ON assessors.id = assessor ORDER BY "
             "judgments.id",
             at=pl.String,
@@ -258,6 +260,7 @@ class Study(Database):
             grade=pl.Float64,
             ruling=pl.Int8,
             note=pl.String,
+            superseded=pl.Int8,
         )
 
 

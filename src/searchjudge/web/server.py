@@ -3,91 +3,142 @@
 import getpass
 import logging
 import os
+import signal
 import socket
-import subprocess
-import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from typing import Any, Self
-from urllib.parse import urlsplit
+from weakref import WeakSet
 
-from waitress import wasyncore
 from waitress.server import create_server
 
 from searchjudge.errors import InputError
+from searchjudge.study import people
 from searchjudge.study.store import Study
+from searchjudge.web.addresses import LOOPBACK, PORT, Address
 from searchjudge.web.app import LARGEST_REQUEST, create_app
-
-PORT = 8765
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from searchjudge.web.background import Background
 
 
-def address(host: str, port: int, public_url: str | None) -> str:
-    """Where assessors find the page."""
-    host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    return (public_url or f"http://{host}:{port}").rstrip("/") + "/"
+class _Listener(socket.socket):
+    """Waitress serves until its loop is interrupted. This socket interrupts it on request, from inside `accept`."""
+
+    def __init__(self, address: tuple[str, int]) -> None:
+        family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+        super().__init__(fileno=socket.create_server(address, family=family).detach())
+        self.connections, self._interrupted = WeakSet[socket.socket](), False
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        if self._interrupted:
+            raise SystemExit
+        connection, peer = super().accept()
+        self.connections.add(connection)
+        return connection, peer
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        for connection in list(self.connections):  # so that waitress has room to accept one more
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RD)
+        host, port = self.getsockname()[:2]
+        socket.create_connection(({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)).close()
 
 
-def invite(study: Study, url: str, assessors: Sequence[str], leads: Sequence[str]) -> dict[str, str]:
-    """A link for each name. The secret follows a "#", which browsers never send, so no log holds it."""
-    return {name: f"{url}#{study.invite(name, lead=name in leads)}" for name in dict.fromkeys([*leads, *assessors])}
+def last_address(study: Study) -> Address:
+    """Where the study was served last."""
+    return Address(**study.setting("address", {}))
+
+
+def _listen(study: Study, address: Address) -> _Listener:
+    """For any free port, the last one comes first: browsers keep unsent answers by port, and old links name it."""
+    if not address.port and (last := study.setting("address")):
+        with suppress(OSError):
+            return _Listener((address.host, last["port"]))
+    try:
+        return _Listener((address.host, address.port))
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {address.host}, port {address.port}: {error.strerror}. Choose another with --port."
+        ) from None
+
+
+def invite(
+    study: Study, address: Address, assessors: Sequence[str], leads: Sequence[str]
+) -> tuple[dict[str, str], list[str]]:
+    """A link for each name, and a note on each name that someone has already."""
+    links, notes = {}, []
+    for name in dict.fromkeys([*leads, *assessors]):
+        if (known := people.namesake(study, name)) and (known.graded or known.linked):
+            outcome = "The new link opens their work" if known.name == name.strip() else f"{name} is another person"
+            notes.append(f"{known.described()}. {outcome}.")
+        links[name] = address.link(people.invite(study, name, lead=name in leads))
+    return links, notes
 
 
 class Server:
     """`links` has each invited assessor's link. Call `run()`, or use a `with` block to serve in the background."""
 
-    def __init__(self, path: str | os.PathLike[str], host: str, port: int, public_url: str | None) -> None:
-        self.study, self.links = Study(path), dict[str, str]()
-        public = urlsplit(public_url or "")
-        hosts = {*LOOPBACK, public.hostname or host} if host in LOOPBACK else None
-        app = create_app(self.study, hosts, public_url and f"{public.scheme}://{public.netloc}")
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    def __init__(self, study: Study, address: Address, assessors: Sequence[str], leads: Sequence[str]) -> None:
+        self.study, self._listener = study, _listen(study, address)
+        address = replace(address, port=self._listener.getsockname()[1])
         try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-        except OSError as error:
-            self.study.close()
-            raise InputError(
-                f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another with --port."
-            ) from None
-        self.url = address(host, listener.getsockname()[1], public_url)
-        self._channels: dict[int, Any] = {}
-        self._server: Any = create_server(
-            app,
-            self._channels,
-            sockets=[listener],
+            with study.writing():
+                study.configure(address=asdict(address))
+                self.links, self.notes = invite(study, address, assessors, leads)
+        except InputError:
+            self._listener.close()
+            raise
+        self.url, self._background = address.url, Background(study.file)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._waitress = create_server(
+            create_app(study, address, self._background),
+            sockets=[self._listener],
+            url_prefix=address.prefix,
             threads=4,
             connection_limit=500,
+            asyncore_use_poll=True,
             max_request_body_size=LARGEST_REQUEST,
             ident="searchjudge",
         )
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self.run, daemon=True)
+        self._thread = threading.Thread(target=self._waitress.run, daemon=True)
 
     def run(self) -> None:
-        """Serve until interrupted."""
-        chooser = None
-        try:
-            while not self._stopping.is_set():
-                if chooser is None and self.study.setting("budget"):
-                    # A process of its own, so that fitting the model never delays a save. It ends when this one does.
-                    chooser = subprocess.Popen(
-                        [sys.executable, "-m", "searchjudge.web.chooser", self.study.path], stdin=subprocess.PIPE
-                    )
-                wasyncore.loop(0.2, True, self._channels, count=5)
-        finally:
-            self._server.task_dispatcher.shutdown()
-            wasyncore.close_all(self._channels)
-            if chooser:
-                chooser.communicate()
-            self.study.close()
+        """Serve until Ctrl-C, a hang-up or a request to terminate."""
+        with _until_signalled() as signalled, self:
+            while not signalled:
+                self._thread.join(0.1)
 
     def __enter__(self) -> Self:
         self._thread.start()
+        self._background.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stopping.set()
+        self._listener.interrupt()
         self._thread.join()
+        self._waitress.close()
+        for connection in list(self._listener.connections):
+            connection.close()
+        self._background.stop()
+        self.study.close()
+
+
+@contextmanager
+def _until_signalled() -> Iterator[list[int]]:
+    """The signals to stop that have come. They raise nothing, so that a second one cannot cut the tidying short."""
+    received: list[int] = []
+    stopping = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    heeded = [each for each in stopping if signal.getsignal(each) != signal.SIG_IGN]  # as under nohup
+    if threading.current_thread() is not threading.main_thread():
+        heeded = []
+    before = {each: signal.signal(each, lambda number, _: received.append(number)) for each in heeded}
+    try:
+        yield received
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 def judge(
@@ -95,7 +146,7 @@ def judge(
     *,
     assessors: Sequence[str] = (),
     leads: Sequence[str] = (),
-    host: str = "127.0.0.1",
+    host: str = LOOPBACK[0],
     port: int = PORT,
     public_url: str | None = None,
 ) -> Server:
@@ -105,9 +156,12 @@ def judge(
     public_url: the address of a proxy in front of the server.
     """
     assessors, leads = ([each] if isinstance(each, str) else each for each in (assessors, leads))
-    server = Server(study, host, port, public_url)
-    linked = {each["name"]: each["lead"] for each in server.study.assessors() if each["linked"]}
+    address, opened = Address(host, port, public_url), Study(study)
+    linked = {each.name: each.lead for each in people.everyone(opened) if each.linked}
     if not assessors and not leads and (not linked or linked.get(getpass.getuser())):
         leads = [getpass.getuser()]
-    server.links = invite(server.study, server.url, assessors, leads)
-    return server
+    try:
+        return Server(opened, address, assessors, leads)
+    except InputError:
+        opened.close()
+        raise

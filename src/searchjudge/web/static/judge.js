@@ -1,160 +1,200 @@
-// The assessor's screens: judging, and revising past answers.
+// Judging: the pair on the screen, the ones behind it, and revising a past answer.
 
-import { showLead } from "./lead.js";
-import { flush, onSaved, send, waiting } from "./outbox.js";
-import { $, answerName, ask, make, pairView, trouble } from "./shared.js";
+import { $, all, make, show } from "./dom.js";
+import { forget, remember } from "./history.js";
+import { Kept } from "./kept.js";
+import { flush, send, unchangedFromNow, waiting } from "./outbox.js";
+import { brief, direction, pairView, paragraph } from "./pair.js";
+import { answerName, ask, study, tryAsking } from "./server.js";
+import { notice } from "./trouble.js";
 
-let study;
-let view = "judge";
-let queue = []; // the first is on screen, and one that is being revised has `before`
-let latest = { progress: { done: 0, required: 0 } };
+const DOUBLE_CLICK = 350; // for so many milliseconds after a click, another is taken as part of it
+
+const drafts = new Kept("draft");
+const given = []; // this visit's answers, to undo
+let queue = [];
+let undone = null; // a pair whose undo the server may not have yet
+let revision = null; // { item, before }
+let latest = null; // the server's last word on what is next
+let isOpen = false;
+let hasAnswered = false;
 let onScreen;
 let poll;
-const undoable = [];
+
+const current = () => revision?.item ?? queue[0];
+
+// Only someone who is judging reserves pairs. A lead may just be looking, until they answer one.
+export const isJudging = () => isOpen && (!study.lead || hasAnswered);
 
 function receive(reply) {
   latest = reply;
-  const answered = new Set(waiting.filter(({ kind }) => kind !== "undo").map(({ pair }) => pair));
-  const kept = queue.filter((item, at) => at === 0 || item.before || item.undone);
-  queue = [...kept, ...reply.items.filter(({ pair }) => !answered.has(pair) && !kept.some((item) => item.pair === pair))];
-  const { done, required, mine } = reply.progress;
-  $("#tally").textContent = `${study.name}: ${mine.toLocaleString()} graded. Study: ${done.toLocaleString()} of ${required.toLocaleString()}`;
-  Object.assign($("#progress"), { max: required || 1, value: done });
+  study.progress = reply.progress;
+  const lastAnswers = new Map(waiting().filter(({ ruling }) => !ruling).map(({ pair, kind }) => [pair, kind]));
+  const stay = queue.filter((item, at) => at === 0 || lastAnswers.get(item.pair) === "undo" || item === undone);
+  const isNew = ({ pair }) => (lastAnswers.get(pair) ?? "undo") === "undo" && !stay.some((item) => item.pair === pair);
+  queue = [...stay, ...reply.items.filter(isNew)];
   draw();
 }
 
-async function refresh() {
-  await flush();
-  if (waiting.length) return;
-  try {
-    const asked = undoable.length;
-    const reply = await ask("next");
-    if (asked === undoable.length) receive(reply);
-    trouble(null);
-  } catch (error) {
-    trouble(error.message);
-    poll = setTimeout(refresh, 5000);
+export function saved(answer, reply) {
+  if (answer.ruling) return;
+  if (!reply?.counts) forget(answer.pair);
+  if (reply && !reply.counts) {
+    const why = answer.kind === "later" ? "Later changed nothing: you have already answered that pair." : "An answer changed nothing, because you have given a newer one for that pair.";
+    if ($("#notices").lastChild?.firstChild.textContent !== why) notice(why);
   }
+  if (!reply && given.at(-1)?.request === answer.request) given.pop();
+  return reply ? receive(reply) : fetchNext();
+}
+
+async function fetchNext() {
+  if (waiting().length) return draw();
+  const unchanged = unchangedFromNow();
+  const reply = await tryAsking("next", { judging: isJudging() });
+  if (reply && unchanged()) receive(reply);
 }
 
 function nothingLeft() {
-  const { done, required } = latest.progress;
-  if (waiting.length) return ["Saving", "The next pair comes once your answers are saved."];
+  const { done, required } = study.progress;
+  if (waiting().length) return ["Saving", "The next pair comes once your answers are saved."];
+  if (!latest || latest.items.length) return ["Fetching your pairs", "They will be here as soon as the server replies."];
+  if (latest.choosing && latest.stalled) return ["The next pairs are held up", "They could not be chosen. The lead's page says why, and they will appear here once that is mended."];
   if (latest.choosing) return ["Choosing the next pairs", "They depend on the grades so far, and will be here in a moment."];
   if (done < required) return ["Nothing is left for you now", "The remaining pairs need another assessor, or are reserved by one. Any that come free will appear here."];
   return ["All done", "Every pair has its judgments. You can close this page."];
 }
 
+export function drawStudy() {
+  const { done, required, mine } = study.progress;
+  $("#tally").textContent = `${study.name}: ${mine.toLocaleString()} graded. Study: ${done.toLocaleString()} of ${required.toLocaleString()}`;
+  Object.assign($("#progress"), { max: required || 1, value: done });
+  $("#guidelines").hidden = !study.guidelines;
+  show($("#guidelines div"), study.guidelines, (text) => [text && paragraph(text, "text")]);
+  const digits = study.scale.every(([grade]) => /^\d$/.test(grade));
+  show($("#grades"), study.scale, (scale) =>
+    scale.map(([grade, name], at) => {
+      const key = digits ? String(grade) : "0123456789x"[at];
+      return make("button", { className: "answer", ariaKeyShortcuts: key, onclick: () => answer("grade", grade) }, make("kbd", {}, key), ` ${name}`);
+    }),
+  );
+  for (const button of all("#answers .answer")) button.disabled = !current();
+}
+
 function draw() {
-  const item = queue[0];
-  const next = item ?? nothingLeft().join();
+  const item = current();
+  const last = given.at(-1);
   clearTimeout(poll);
-  if (!item) poll = setTimeout(refresh, latest.choosing ? 400 : 10000);
-  $("#undo").disabled = !undoable.length;
+  if (!item && isOpen && latest?.choosing) poll = setTimeout(fetchNext, 400);
+  drawStudy();
+  $("#undo").disabled = !last;
+  $("#last").textContent = last ? `Last answer: ${answerName(last.answer)}, for ${brief(last.item)}` : "";
+  $("#revising").hidden = !revision;
+  if (revision) $("#revising span").textContent = `You answered: ${answerName(revision.before)}.`;
+
+  const [heading, detail] = nothingLeft();
+  const next = revision ?? item ?? heading;
   if (next === onScreen) return;
   onScreen = next;
-  const revising = item?.before && make("p", { className: "quiet" }, `You answered: ${answerName(study, item.before)}. Escape keeps that.`);
-  const [heading, detail] = nothingLeft();
-  $("#item").replaceChildren(...(item ? [revising, ...pairView(item)].filter(Boolean) : [make("h1", {}, heading), make("p", {}, detail)]));
-  for (const button of document.querySelectorAll("#answers [data-kind]")) button.disabled = !item;
-  Object.assign($("#note"), { value: item?.before?.note ?? item?.note ?? "", disabled: !item });
-  if (view === "judge") {
-    scrollTo(0, 0);
-    $("#item").focus({ preventScroll: true });
-    $("#spoken").textContent += item ? ` Next, for ${item.query}: ${item.title ?? ""} ${(item.text ?? item.doc).slice(0, 600)}` : ` ${heading}.`;
-  }
+  $("#pair").replaceChildren(...(item ? pairView(item) : [make("h1", {}, heading), make("p", {}, detail)]));
+  const note = item ? (drafts.get(item.pair) ?? (revision?.before ?? item).note ?? "") : "";
+  Object.assign($("#note"), { value: note, dir: direction(note), disabled: !item });
+  if (!isOpen) return;
+  scrollTo(0, 0);
+  $("#item").focus({ preventScroll: true });
+  $("#spoken").textContent += item ? ` Next, for ${item.query}: ${item.title ?? ""} ${(item.text ?? item.doc).slice(0, 600)}` : ` ${heading}.`;
+}
+
+function give(kind, grade) {
+  const item = current();
+  const answer = { kind, grade, note: $("#note").value };
+  hasAnswered = true;
+  given.push({ item, answer, before: revision?.before, request: send({ pair: item.pair, ...answer }) });
+  remember(item, answer);
+  drafts.delete(item.pair);
+  queue = queue.filter(({ pair }) => pair !== item.pair);
+  $("#spoken").textContent = `${answerName(answer)}.`;
 }
 
 function answer(kind, grade) {
-  const item = queue.shift();
-  if (!item) return;
-  const note = $("#note").value;
-  undoable.push({ ...item, note });
-  $("#spoken").textContent = `${answerName(study, { kind, grade })}.`;
-  send({ pair: item.pair, kind, grade, note });
+  if (!current()) return;
+  if (revision && kind === "later") return keep();
+  give(kind, grade);
+  revision = null;
+  draw();
+}
+
+// Ends a revision with the answer as it was. A changed note is saved with it.
+function keep() {
+  if (!revision) return;
+  if ($("#note").value !== (revision.before.note ?? "")) give(revision.before.kind, revision.before.grade);
+  drafts.delete(revision.item.pair);
+  revision = null;
   draw();
 }
 
 function undo() {
-  const item = undoable.pop();
-  if (!item) return;
-  send({ pair: item.pair, ...(item.before ?? { kind: "undo" }) });
+  const last = given.pop();
+  if (!last) return;
+  const { item, answer, before, request } = last;
+  keep();
+  send({ pair: item.pair, kind: "undo", undoes: request });
+  remember(item, before);
+  if (answer.note && !(before?.kind === answer.kind && before.grade === answer.grade)) drafts.set(item.pair, answer.note);
+  if (before) revision = { item, before };
+  else queue = [(undone = { ...item }), ...queue.filter(({ pair }) => pair !== item.pair)];
   $("#spoken").textContent = "Undone.";
-  bringForward({ ...item, undone: true });
+  draw();
 }
 
-function bringForward(item) {
-  queue = [item, ...queue.filter(({ pair }) => pair !== item.pair)];
-  open("judge");
+export function revise(item, before) {
+  revision = { item, before };
 }
 
-async function showHistory(before) {
-  await flush();
-  const { items } = await ask("history", { before });
-  const rows = items.map(({ kind, grade, note, ...item }) => {
-    const revise = () => bringForward({ ...item, before: { kind, grade, note } });
-    const about = make("span", { className: "quiet" }, (item.title ?? item.text ?? item.doc).slice(0, 110));
-    return make("li", {}, make("button", { onclick: revise }, make("b", {}, answerName(study, { kind, grade })), make("span", {}, item.query), about));
-  });
-  if (!before) $("#past").replaceChildren(...(rows.length ? [] : [make("li", {}, "You have judged nothing yet.")]));
-  $("#past").append(...rows);
-  Object.assign($("#older"), { hidden: items.length < 50, onclick: () => showHistory(items.at(-1).judgment) });
-}
-
-async function open(name) {
-  view = name;
-  for (const button of document.querySelectorAll("nav button")) {
-    $(`#${button.dataset.view}`).hidden = button.dataset.view !== name;
-    button.ariaCurrent = button.dataset.view === name ? "page" : null;
-  }
-  $(name === "judge" ? "#item" : `#${name} h1`).focus();
-  await { judge: async () => draw(), history: showHistory, lead: () => showLead(study) }[name]().catch((error) => trouble(error.message));
-}
-
-function press(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return; // a key held down must not grade a run of pairs
-  if (event.target.matches("input")) {
-    if (event.target.id === "note" && ["Enter", "Escape"].includes(event.key)) $("#item").focus();
-    return;
-  }
-  if (event.key === "Escape" && view === "judge" && queue[0]?.before) {
-    queue.shift();
-    return draw();
-  }
-  const key = event.key.toLowerCase();
-  const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key && each.offsetParent);
-  if (!target) return;
-  event.preventDefault();
-  target.matches("input") ? target.focus() : target.click();
-}
-
-async function start() {
-  study = await ask("start");
-  const digits = study.scale.every(([grade]) => /^\d$/.test(grade));
-  $("#grades").replaceChildren(
-    ...study.scale.map(([grade, name], at) => {
-      const key = digits ? String(grade) : "0123456789x"[at];
-      const button = make("button", { ariaKeyShortcuts: key, onclick: () => answer("grade", grade) }, make("kbd", {}, key), ` ${name}`);
-      button.dataset.kind = "grade";
-      return button;
-    }),
+// The second click of a double click would land on a pair that nobody has read.
+function ignoreDoubleClicks() {
+  let timer;
+  const pause = (paused) => all("#answers button").forEach((button) => (button.ariaDisabled = paused ? "true" : null));
+  addEventListener(
+    "click",
+    (event) => {
+      const button = event.target.closest("#answers button, #past button, #keep");
+      if (!button || !event.detail) return; // a key gives a click with no count
+      if (event.detail > 1 || button.ariaDisabled) return event.stopPropagation();
+      pause(true);
+      clearTimeout(timer);
+      timer = setTimeout(pause, DOUBLE_CLICK, false);
+    },
+    { capture: true },
   );
-  for (const button of document.querySelectorAll("#others [data-kind]")) button.onclick = () => answer(button.dataset.kind);
-  for (const button of document.querySelectorAll("nav button")) button.onclick = () => open(button.dataset.view);
-  $("#undo").onclick = undo;
-  $("#retry").onclick = refresh;
-  $("nav").hidden = false;
-  $("[data-view=lead]").hidden = !study.lead;
-  $("#guidelines").hidden = !study.guidelines;
-  $("#guidelines p").textContent = study.guidelines;
-  addEventListener("keydown", press);
-  onSaved(receive);
-  await refresh();
-  $("#guidelines").open = !latest.progress.mine;
-  open("judge");
 }
 
-start().catch((error) => {
-  trouble(error.message);
-  $("#retry").onclick = () => location.reload();
-});
+function release() {
+  if (isJudging()) ask("leave", {}, { keepalive: true, whenSlow() {} }).catch(() => {}); // failing that, they run out
+}
+
+export function judgeView() {
+  for (const button of all("#others [data-kind]")) button.onclick = () => answer(button.dataset.kind);
+  $("#undo").onclick = undo;
+  $("#keep").onclick = keep;
+  $("#note").oninput = ({ target }) => {
+    drafts.set(current().pair, target.value);
+    target.dir = direction(target.value);
+  };
+  $("#guidelines").open = !study.progress.mine;
+  ignoreDoubleClicks();
+  addEventListener("pagehide", release);
+  return {
+    async enter() {
+      isOpen = true;
+      draw();
+      await flush();
+      await fetchNext();
+    },
+    leave() {
+      release();
+      isOpen = false;
+      keep();
+    },
+    refresh: () => current() || fetchNext(),
+  };
+}

@@ -1,50 +1,96 @@
-// The lead's screen: progress, links, the stopping signal, and rulings.
+// The lead's screen: whether to stop, the budget, and the people with their links.
 
-import { send } from "./outbox.js";
-import { $, answerName, ask, make, pairView, table, trouble } from "./shared.js";
+import { $, counted, make, show, table } from "./dom.js";
+import { drawStudy } from "./judge.js";
+import { reviewLists } from "./review.js";
+import { ask, study, tryAsking } from "./server.js";
 
-const reporting = (action) => (event) => action(event).catch((error) => trouble(error.message));
+let review;
+let soon;
 
-export async function showLead(study) {
-  $("#invite").onsubmit = reporting(async (event) => {
-    event.preventDefault();
-    const name = $("#invitee").value;
-    const { secret } = await ask("invite", { name });
-    $("#link").textContent = `Send this to ${name}. It is shown only once: ${location.origin}${location.pathname}#${secret}`;
-    await showPeople(study);
-  });
-  $("#settled").replaceChildren(make("p", {}, "Working it out."));
-  await showPeople(study);
-  const { parts } = await ask("settled");
-  $("#settled").replaceChildren(...parts.map((part) => (part.rows ? table(part.headers, part.rows) : make("p", {}, part))));
+function drawEstimate({ estimate, state }) {
+  const isCurrent = JSON.stringify(estimate.state) === JSON.stringify(state);
+  const sentence = estimate.error ? `The estimate failed. ${estimate.error}` : (estimate.sentence ?? "Working out which run leads.");
+  show($("#verdict"), sentence, () => [sentence]);
+  $("#outdated").hidden = isCurrent || !estimate.sentence;
+  $("#settled").classList.toggle("outdated", !isCurrent);
+  const part = (each) => (each.rows ? [table(each.headers, each.rows), each.caption && make("p", { className: "quiet" }, each.caption)] : make("p", {}, each));
+  show($("#evidence"), estimate.parts ?? [], (parts) => parts.flatMap(part));
+  clearTimeout(soon);
+  if (!isCurrent) soon = setTimeout(refresh, 700);
 }
 
-async function showPeople(study) {
-  const { progress, assessors, disagreements } = await ask("lead");
-  const rows = assessors.map(({ name, lead, graded, linked }) => {
-    const revoke = reporting(async () => {
-      if (!confirm(`Revoke every link of ${name}? Their judgments stay.`)) return;
-      await ask("revoke", { name });
-      await showPeople(study);
-    });
-    const link = !linked ? "none" : name === study.name ? "yours" : make("button", { onclick: revoke, ariaLabel: `Revoke ${name}` }, "Revoke");
-    return [name, lead ? "lead" : "assessor", graded.toLocaleString(), link];
-  });
-  const made = `${progress.done.toLocaleString()} of ${progress.required.toLocaleString()} judgments are made.`;
-  $("#people").replaceChildren(make("p", {}, made), table(["name", "role", "graded", "link"], rows));
-  const count = make("p", {}, `Pairs that await a ruling: ${disagreements.waiting.toLocaleString()}. Without one, the lower median counts.`);
-  $("#disputes").replaceChildren(count, ...disagreements.items.map((item) => dispute(study, item)));
+function drawBudget({ unspent, unchosen }) {
+  $("#budget").hidden = !unchosen;
+  $("#budget span").textContent = `The budget has ${counted(unspent, "pair")} left to choose, of ${unchosen.toLocaleString()} in the pool.`;
 }
 
-function dispute(study, item) {
-  const ruled = item.answers.findLast(({ ruling }) => ruling)?.grade;
-  const buttons = study.scale.map(([grade, name]) => make("button", { ariaPressed: String(grade === ruled), onclick: () => rule(grade) }, `Rule: ${name}`));
-  function rule(grade) {
-    buttons.forEach((button, at) => (button.ariaPressed = String(study.scale[at][0] === grade)));
-    send({ pair: item.pair, kind: "grade", grade, ruling: true });
+function personRow({ number, name, lead, graded, linked, holds }) {
+  const act = (what, body) => tryAsking(what, body).then(refresh);
+  const revoke = () => confirm(`Revoke every link of ${name}? Their judgments stay.`) && act("revoke", { name });
+  const link = !linked ? "none" : name === study.name ? "yours" : make("button", { onclick: revoke, ariaLabel: `Revoke ${name}` }, "Revoke");
+  const held = make(
+    "div",
+    {},
+    make("ul", { className: "quiet" }, ...holds.map(({ query, doc }) => make("li", {}, `${query.slice(0, 40)}: ${doc.slice(0, 40)}`))),
+    make("button", { onclick: () => act("release", { person: number }), ariaLabel: `Release the pairs of ${name}` }, "Release"),
+    make("span", { className: "quiet" }, ` ${holds[0]?.minutes} min left`),
+  );
+  return [name, lead ? "lead" : "assessor", graded.toLocaleString(), link, holds.length ? held : "nothing"];
+}
+
+async function refresh() {
+  const reply = !$("#lead").hidden && (await tryAsking("lead"));
+  if (!reply) return;
+  study.progress = { ...study.progress, ...reply.progress };
+  drawStudy();
+  drawEstimate(reply);
+  drawBudget(reply.budget);
+  show($("#problems"), reply.problems, (problems) => problems.map((text) => make("p", { className: "notice" }, text)));
+  show($("#people"), reply.people, (people) => [table(["name", "role", "graded", "link", "holds"], people.map(personRow))]);
+  await review.update(reply);
+}
+
+async function copy(field, button) {
+  field.select();
+  // The clipboard's own interface is missing on plain HTTP.
+  const copied = await (navigator.clipboard?.writeText(field.value).then(() => true, () => false) ?? document.execCommand("copy"));
+  button.textContent = copied ? "Copied" : "Press Ctrl-C";
+}
+
+async function invite(wanted) {
+  try {
+    const { name, link } = await ask("invite", wanted);
+    const field = make("input", { value: link, readOnly: true, ariaLabel: `The link of ${name}` });
+    const button = make("button", { onclick: () => copy(field, button) }, "Copy");
+    $("#link").replaceChildren(make("p", {}, `Send this to ${name}. It is shown only once.`), make("div", { className: "row" }, field, button));
+    $("#invite").reset();
+    await refresh();
+  } catch (error) {
+    const again = make("button", { onclick: () => invite({ ...wanted, again: true }) }, "It is the same person: make the link");
+    const warning = error.status === 409 ? `${error.message} For someone else, choose another name.` : error.message;
+    $("#link").replaceChildren(make("p", { className: "notice" }, make("span", {}, warning), error.status === 409 && again));
   }
-  const answers = item.answers
-    .filter(({ ruling }) => !ruling)
-    .map((answer) => make("li", {}, `${answer.name}: ${answerName(study, answer)}`, answer.note && ` (${answer.note})`));
-  return make("div", { className: "dispute" }, ...pairView(item, 3), make("ul", {}, ...answers), make("div", { className: "ruling" }, ...buttons));
+}
+
+export function leadView() {
+  review = reviewLists();
+  $("#invite").onsubmit = (event) => {
+    event.preventDefault();
+    invite({ name: $("#invitee").value, lead: $("#as-lead").checked });
+  };
+  $("#budget").onsubmit = async (event) => {
+    event.preventDefault();
+    const pairs = $("#budget input").valueAsNumber;
+    $("#budget").reset();
+    await tryAsking("budget", { pairs });
+    await refresh();
+  };
+  return {
+    enter() {
+      review.restart();
+      return refresh();
+    },
+    refresh,
+  };
 }

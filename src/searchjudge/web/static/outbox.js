@@ -1,67 +1,73 @@
 // Answers on their way to the server, in order. Each stays in the browser's storage until the server has it.
 
-import { ask, requestId, secret, trouble } from "./shared.js";
+import { Kept, takeAll } from "./kept.js";
+import { ask, secret, serverTime } from "./server.js";
+import { notice, trouble } from "./trouble.js";
 
-// One entry for each answer, so that two tabs never overwrite each other's. The key holds too little to be the secret.
-const prefix = `searchjudge ${secret.slice(0, 6)} `;
-
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return undefined; // storage is switched off or full; the answers still wait in memory
-  }
-}
-
-export const waiting =
-  withStorage((storage) =>
-    Object.keys(storage)
-      .filter((key) => key.startsWith(prefix))
-      .map((key) => JSON.parse(storage.getItem(key)))
-      .sort((a, b) => a.order - b.order),
-  ) ?? [];
-
+const answers = new Kept("answer");
 let sending = null;
-let timer = null;
-let listener = () => {};
+let cause = null; // why answers wait
+let lastMade = 0;
+let sent = 0;
+let hooks = { judging: () => false, saved() {} };
 
-export function onSaved(callback) {
-  listener = callback;
+export const waiting = () => [...answers.all().values()].sort((a, b) => a.made - b.made);
+
+// A test of whether nothing has been sent or saved since, so that a reply to an earlier question is still current.
+export function unchangedFromNow() {
+  const then = sent;
+  return () => sent === then;
 }
 
+export function openOutbox(given) {
+  hooks = given;
+  // Pages of study format 1 kept answers by link, and dated them by the browser's clock.
+  for (const { order, ...answer } of takeAll(`searchjudge ${secret.slice(0, 6)} `)) answers.set(answer.request, { ...answer, made: serverTime(order) });
+}
+
+// Returns the answer's name, by which it can be undone.
 export function send(answer) {
-  const entry = { ...answer, request: requestId(), order: Math.max(Date.now(), (waiting.at(-1)?.order ?? 0) + 1) };
-  waiting.push(entry);
-  withStorage((storage) => storage.setItem(prefix + entry.request, JSON.stringify(entry)));
-  return flush();
+  const request = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  lastMade = Math.max(serverTime(), lastMade + 0.001, (waiting().at(-1)?.made ?? 0) + 0.001);
+  answers.set(request, { ...answer, request, made: lastMade });
+  sent++;
+  sayNotSaved(cause);
+  flush();
+  return request;
 }
 
 export function flush() {
-  clearTimeout(timer);
   sending ??= drain().finally(() => (sending = null));
   return sending;
 }
 
-async function drain() {
-  let refusal = null;
-  while (waiting.length) {
-    let reply = null;
-    try {
-      reply = await ask("judge", waiting[0]);
-    } catch (error) {
-      if (error.status !== 400) {
-        const count = waiting.length === 1 ? "1 answer is" : `${waiting.length} answers are`;
-        trouble(`Not saved. ${error.message} ${count} kept in this browser, to be sent again.`);
-        timer = setTimeout(flush, 3000);
-        return;
-      }
-      refusal = `An answer was refused. ${error.message}`; // sending it again could not help
-    }
-    const { request } = waiting.shift();
-    withStorage((storage) => storage.removeItem(prefix + request));
-    trouble(refusal);
-    if (reply?.items) listener(reply);
-  }
+function sayNotSaved(reason) {
+  cause = reason;
+  const count = waiting().length;
+  trouble("saving", cause && `Not saved yet. ${cause} ${count === 1 ? "1 answer is" : `${count} answers are`} kept in this browser, to be sent again.`);
 }
 
-addEventListener("beforeunload", (event) => waiting.length && event.preventDefault());
+async function drain() {
+  let answer;
+  while ((answer = waiting()[0])) {
+    let reply = null;
+    try {
+      reply = await ask("judge", { ...answer, judging: hooks.judging() }, { whenSlow: () => sayNotSaved("The server is slow to answer.") });
+    } catch (error) {
+      if (error.status !== 400) return sayNotSaved(error.message);
+      notice(`An answer was refused, and is not saved. ${error.message}${answer.note ? ` Its note was: ${answer.note}` : ""}`);
+    }
+    answers.delete(answer.request);
+    sent++;
+    sayNotSaved(null);
+    hooks.saved(answer, reply);
+  }
+  sayNotSaved(null); // another tab may have sent them
+}
+
+let changingLink = false;
+addEventListener("beforeunload", (event) => !changingLink && waiting().length && event.preventDefault());
+addEventListener("hashchange", () => {
+  changingLink = true;
+  location.reload();
+});

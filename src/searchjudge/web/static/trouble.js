@@ -1,0 +1,20 @@
+// The red banner, for what is wrong now, and notices, which stay until they are dismissed.
+
+import { $, make, show } from "./dom.js";
+
+const troubles = { saving: null, server: null }; // the first that has a message is shown
+
+export function trouble(kind, message) {
+  troubles[kind] = message;
+  const shown = Object.values(troubles).find(Boolean) ?? "";
+  $("#trouble").hidden = !shown;
+  show($("#trouble-text"), shown, () => [shown]);
+}
+
+export function notice(message) {
+  const node = make("p", { className: "notice" }, make("span", {}, message), make("button", { onclick: () => node.remove() }, "OK"));
+  $("#notices").append(node);
+}
+
+// The query stays in sight below the banners, however tall they are.
+new ResizeObserver(() => document.body.style.setProperty("--banners", `${$("#banners").offsetHeight}px`)).observe($("#banners"));
