@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import kendalltau
 
 import searchjudge as sj
-from searchjudge.display.plots import line_style
+from searchjudge.render.plots import line_style
 
 STEP, SEEDS = 0.025, 3
 COLLECTIONS = {
@@ -32,15 +32,15 @@ def collection(setting, qrels, folder, topics):
     judged = (
         sj.read_judgments(setting.public(qrels))
         .to_frame()
-        .filter(pl.col("query").cast(int).is_between(topics[0], topics[-1]))
+        .filter(pl.col("query_id").cast(int).is_between(topics[0], topics[-1]))
     )
     tops = {
-        name: run.top(30).join(judged, on="query", how="semi").drop("score")
+        name: run.top(30).join(judged, on="query_id", how="semi").drop("score")
         for name, run in sj.read_runs(setting.public(folder)).items()
     }
     runs = sj.read_runs(tops)
     pool = sj.pool(runs, depth=10).pairs.select(query="query_id", doc="doc_id")
-    return runs, pool.join(judged, on=["query", "doc"], how="left").fill_null(0)
+    return runs, pool.join(judged, on=["query_id", "doc_id"], how="left").fill_null(0)
 
 
 def replay(runs, truth, strategy, unjudged, reach, seed):
@@ -50,9 +50,7 @@ def replay(runs, truth, strategy, unjudged, reach, seed):
     for round in range(1, int(reach / STEP + 1.5)):
         budget = int(round * STEP * len(truth)) - len(known)
         chosen = sj.pool(runs, strategy=strategy, depth=10, budget=budget, skip=known, seed=1000 * seed + round).pairs
-        known = pl.concat(
-            [known, truth.join(chosen, left_on=["query", "doc"], right_on=["query_id", "doc_id"], how="semi")]
-        )
+        known = pl.concat([known, truth.join(chosen, on=["query_id", "doc_id"], how="semi")])
         scores = sj.evaluate(known, runs, "nDCG@10", unjudged=unjudged, seed=seed).runs.values()
         taus.append(kendalltau([each["nDCG@10"] for each in scores], wanted).statistic)
         if unjudged == "estimate":
@@ -140,7 +138,7 @@ def labels(setting):
     for count in (10, 20):
         found = []
         for _ in range(200):
-            sample = full.filter(pl.col("query").is_in(rng.sample(sorted(set(full["query"])), count)))
+            sample = full.filter(pl.col("query_id").is_in(rng.sample(sorted(set(full["query_id"])), count)))
             results = (
                 sj.compare(sample, runs, **options, **extra) for extra in ({"ppi": True, "model_labels": model}, {})
             )

@@ -13,6 +13,8 @@ import pytrec_eval
 from harness import MEASURES, OURS, TREC_MEASURES, call, duration, flags, process, table, times, verdict
 
 import searchjudge as sj
+from searchjudge.formats.options import Options, Reading
+from searchjudge.inputs.loading import load
 from searchjudge.measures.names import parse
 from searchjudge.measures.registry import DEFINITIONS
 from searchjudge.ranking.join import join
@@ -231,7 +233,8 @@ def measures(setting):
     rows = []
     for name in ("passages", "long-ids"):
         qrels, run = setting.workload(name)
-        ranked = join(sj.read_judgments(qrels, subtopics=True), sj.read_runs(run)[name]).ranked
+        inputs = load(qrels, run, Reading(Options(subtopics=True)))
+        ranked = join(inputs.judgments, inputs.runs[0]).ranked
         costs = {}
         for label, definition in DEFINITIONS.items():
             measure = parse(label + ("@0.5" if definition.at != "k" else "@20" * definition.subtopics))

@@ -9,6 +9,13 @@ import pytest
 from searchjudge.cli import run
 
 
+def pytest_collection_modifyitems(items):
+    """A test that needs a program or data from outside is slow. Others say so themselves."""
+    for item in items:
+        if {"browser", "tool", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def lacking(what):
     """Skip a test that needs something from outside. In CI, where all of it is installed, fail instead."""
     if os.environ.get("SEARCHJUDGE_SKIP_NOTHING"):

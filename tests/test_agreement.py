@@ -24,7 +24,7 @@ def test_krippendorff_known_values(cli, write):
     )
     assert round(cli("agreement", sheet, "--format", "json").json["alpha"], 3) == 0.815
     assert [round(sj.agreement(sheet, level=level).alpha, 3) for level in ("nominal", "interval")] == [0.743, 0.849]
-    assert sj.agreement(sheet).disputed["doc"][0] == "d5"
+    assert sj.agreement(sheet).disputed[0].doc == "d5"
     with pytest.raises(sj.InputError, match="line 2: the grade 'n/a'"):
         sj.agreement(write("odd.csv", sheet.read_text().replace("q,d0,1", "q,d0,n/a")))
     assert sj.agreement(sheet, raters="Ann,Bob").assessors == ["Ann", "Bob"]

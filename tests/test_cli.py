@@ -13,8 +13,8 @@ import pytest
 from samples import COMMAND, SHEET, qrels_text, random_case, run_text
 
 import searchjudge as sj
-from searchjudge.display.views import shown
 from searchjudge.formats.files import replacing
+from searchjudge.render.views import shown
 
 
 @pytest.mark.parametrize("form", ["table", "json", "csv", "markdown", "latex"])

@@ -1,5 +1,6 @@
 import os
 import random
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -8,6 +9,8 @@ from samples import qrels_text, random_case, run_text
 
 import searchjudge as sj
 from searchjudge.measures.registry import DEFINITIONS, SPELLINGS
+
+pytestmark = pytest.mark.slow
 
 MEASURES = ["AP", "nDCG@10", "Bpref", "NumRel", "RBP"]
 
@@ -22,7 +25,7 @@ def address():
 @pytest.fixture(params=["cut", "dealt"])
 def sharded(request, write, tmp_path, monkeypatch):
     """Shards in TREC and Parquet. Cutting the file splits a few queries; dealing its lines out splits them all."""
-    monkeypatch.setattr("searchjudge.api.cluster.REGROUPED_ROWS", 100)
+    monkeypatch.setattr("searchjudge.cluster.REGROUPED_ROWS", 100)
     judgments, run = random_case(0, queries=40)
     text = run_text(run).splitlines(keepends=True)
     text.append(text[3])
@@ -44,7 +47,7 @@ def test_shards_give_the_single_machine_result(sharded, address, cli):
     result = cli(
         "eval", qrels, folder, "--cluster", address, "-q", *(f"-m{each}" for each in MEASURES), "--format", "json"
     ).json
-    wanted.show_queries = True
+    wanted = replace(wanted, show_queries=True)
     assert result["runs"] == wanted.to_dict()["runs"]
     assert any("left out 1 query" in note for note in result["notes"])
 

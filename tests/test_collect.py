@@ -65,7 +65,7 @@ def test_a_bad_reply_is_never_stored(fault, tmp_path):
         assert not output.exists()
         broken = False
         assert "1 of the answers" in sj.collect(engine(url), ["good", "bad"], output).notes[0]
-    assert sj.read_runs(output)["run"].top()["doc"].to_list() == [
+    assert sj.read_runs(output)["run"].top()["doc_id"].to_list() == [
         f"{q}-{n}" for q in ("good", "bad") for n in range(25)
     ]
     assert list(tmp_path.iterdir()) == [output]
@@ -187,7 +187,7 @@ def test_paging():
 
     def docs(size, **params):
         settings = {"url": url, "params": {"q": "{query}"} | params, "hits": "items", "id": "key", "page_size": size}
-        return sj.collect(settings, ["q"], retries=0).top()["doc"].cast(int).to_list()
+        return sj.collect(settings, ["q"], retries=0).details["doc_id"].cast(int).to_list()
 
     with stand_in(respond) as url:
         assert docs(10, offset="{offset}") == docs(4, page="{page}") == list(range(11))

@@ -147,7 +147,7 @@ def test_todo_comes_most_decisive_first_and_is_not_overwritten(write):
     assert len(sj.read_judgments([judgments, empty])) == 90
     with pytest.raises(sj.InputError, match="also an input"):
         sj.gate([judgments, empty], old, new, margin=0, todo=empty, force=True)
-    with pytest.raises(sj.InputError, match="--force"):
+    with pytest.raises(sj.InputError, match="force=True"):
         result.write_todo(write("todo.csv", "query_id,doc_id,grade\nq0,new,1\n"))
 
 
@@ -162,7 +162,7 @@ def test_the_top_grade_is_stated_and_can_be_set():
     new = {query: ["new", "x"] for query in new}
     binary, wider = (sj.compare(judgments, {"old": old, "new": new}, "DCG@1", top_grade=top) for top in (None, 3))
     assert (binary[0].bounds, wider[0].bounds) == ((0, 1), (0, 3))
-    assert any("--top-grade" in note for note in binary.notes)
+    assert any(note.option == "top_grade" for note in binary.notes)
 
 
 def test_changes_name_the_documents():

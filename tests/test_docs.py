@@ -88,12 +88,30 @@ def test_links_and_options_exist(page):
             rf"^#+ {anchor.replace('-', ' ')}$", path.read_text(encoding="utf-8"), re.I | re.M
         ), anchor
     known = {name for command in commands.commands.values() for each in command.params for name in each.opts}
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {"--help", "--group", "--no-dev", "--write"}
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z_-]+", text)) <= known | {
+        "--help",
+        "--group",
+        "--no-dev",
+        "--write",
+        "--version",
+        "--upgrade",
+        "--no-hashes",
+        "--no-emit-project",
+        "--no-header",
+        "--no-annotate",
+    }
 
 
 def test_the_reference_is_current():
     reference = runpy.run_path(ROOT / "docs/reference.py")
-    assert reference["page"]() == reference["PAGE"].read_text(encoding="utf-8"), "run: python docs/reference.py"
+    for path, text in reference["pages"]():
+        assert text == path.read_text(encoding="utf-8"), "run: python docs/reference.py"
+
+
+def test_the_architecture_page_names_real_code():
+    text = (ROOT / "docs/architecture.md").read_text()
+    for file, name in re.findall(r"`((?!tests|searchjudge|python)\w+/\w+\.py)`(?:: `(\w+)`)?", text):
+        assert re.search(rf"(def|class) {name}\b" if name else "", (ROOT / "src/searchjudge" / file).read_text()), name
 
 
 def test_the_architecture_page_names_every_package():

@@ -14,6 +14,8 @@ from servers import stand_in, until
 
 import searchjudge as sj
 
+pytestmark = pytest.mark.slow
+
 RUNS = {name: random_case(seed, queries=300, missing=False)[1] for seed, name in enumerate(["old", "new"])}
 
 

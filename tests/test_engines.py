@@ -56,7 +56,7 @@ def test_from_collect_to_compare(engines, data, cli, write, tmp_path):
         assert outcome.status == 0, outcome.err
         runs.append(tmp_path / f"{name}.jsonl")
         paged = sj.collect(settings | {"page_size": 30}, queries, concurrency=2)
-        assert paged.top().equals(sj.read_runs(runs[-1])[name].top())
+        assert paged.run.top().equals(sj.read_runs(runs[-1])[name].top())
     result = cli("compare", data / "vaswani/qrels", *runs, "--format", "json").json
     assert [each["verdict"] for each in result["comparisons"]] == ["no clear difference", "worse"]
     assert result["runs"]["solr"]["mean"]["nDCG@10"] > 0.3
@@ -83,7 +83,7 @@ def test_against_rank_eval(engines, data, ours, theirs):
             "request": {"query": {"multi_match": {"query": text, "fields": ["body_t"]}}},
             "ratings": [{"_index": "docs", "_id": doc, "rating": grade} for doc, grade in judgments[query].items()],
         }
-        for query, text in run.details.select("query", "query_text").unique().rows()
+        for query, text in run.details.select("query_id", "query_text").unique().rows()
     ]
     reply = servers.call(
         "POST", engines["opensearch"]["url"] + "/docs/_rank_eval", {"requests": requests, "metric": theirs}
@@ -98,7 +98,7 @@ def test_queries_arrive_as_plain_text(engines, name):
     run = sj.collect(engines[name], [*AWKWARD, "*", "?!"], depth=1000)
     found = by_query(sj.evaluate({query: [f"odd{at}"] for at, query in enumerate(AWKWARD)}, run, "Success"), "Success")
     assert found == dict.fromkeys(AWKWARD, 1)
-    assert not {"*", "?!"} & set(run.top()["query"])
+    assert not {"*", "?!"} & set(run.details["query_id"])
 
 
 @pytest.mark.parametrize("name", ["opensearch", "solr", "meilisearch"])

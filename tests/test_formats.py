@@ -129,7 +129,7 @@ def test_integer_ids_and_matrices():
     [
         ({"q": {"a": 1}}, {"q": {"a": float("nan")}}, "score of 'a' for query 'q' is 'nan'"),
         ({"q": {"a": 1}}, {"q": {"a": None}}, "score of 'a'"),
-        ({"q": {"a": "good"}}, {"q": ["a"]}, "document 'a'.*--grades"),
+        ({"q": {"a": "good"}}, {"q": ["a"]}, "document 'a'.*grades="),
         ({"q": {"a": 1}}, {"q": {"a", "b"}}, "no order"),
         ({"q": {"a": 1}}, {"q": ["a", None]}, "cannot be an id"),
         ({"q": {"a": 1}}, iter([]), "used up"),
@@ -153,11 +153,11 @@ def test_bad_objects(judgments, run, message):
         ("q Q0 a 1 2 t\nq Q0 b 2 1 t\nq Q0 c 3 0.", "line 3.*cut short"),
         ("q Q0 a 1 2 one\nq Q0 b 2 1 one\nq Q0 b 1 5 two\n", "several runs"),
         ("q Q0 a 1 1,234 t\nq Q0 b 2 987 t\n", "decimal comma"),
-        ("q a 3\nq b 2\nq c 1\n", "--order"),
-        ("q b 3\nq a 17\nq c 9\n", "--order"),
+        ("q a 3\nq b 2\nq c 1\n", "order="),
+        ("q b 3\nq a 17\nq c 9\n", "order="),
         ("q Q0 a 0.9 1 t\nq Q0 b 0.5 2 t\n", "should be the rank"),
-        ("qid,Q0,docid,rank,score,tag\nq,Q0,a,1,1,t\nq,Q0,b,2,2,t\nq,Q0,c,3,3,t\n", "--order"),
-        ("query,doc,score,method\nq,a,1,x\nq,b,2,y\n", "--columns run=method"),
+        ("qid,Q0,docid,rank,score,tag\nq,Q0,a,1,1,t\nq,Q0,b,2,2,t\nq,Q0,c,3,3,t\n", "order="),
+        ("query,doc,score,method\nq,a,1,x\nq,b,2,y\n", "columns={'run': 'method'}"),
         ("query,Google url,Bing url\nq,a,b\n", "one row for each result"),
         ("query,id,title\nq,1,a\nq,2,b\n", "count of the rows"),
         ("question,retrieved\nq,Annual Report.pdf\n", "unclear what parts them"),
@@ -167,7 +167,7 @@ def test_bad_objects(judgments, run, message):
         ('{"q": {"a": 1,\n"b": }}', "line 2.*JSON"),
         ('{"q": ' + "[" * 200 + "]" * 200 + "}", "nested deeper"),
         ('{"qid": "q", "docid": "a", "score": 1}\n\n{"qid": "q", "docid": "b"}\n', "line 3: the score is empty"),
-        ("query,doc,score,model\nq,a,1,x\nq,a,2,y\n", "--columns run=model"),
+        ("query,doc,score,model\nq,a,1,x\nq,a,2,y\n", "columns={'run': 'model'}"),
         (gzip.compress(b"q Q0 a 1 2 t\n" * 50)[:-12], "gzip"),
         (b"PAR1\x15 and no more", "Parquet"),
         (b"q Q0 a 1 2 t\n" + b"x" * (17 << 20), "line 2: the line is longer"),
@@ -243,7 +243,7 @@ def test_one_rag_file_and_its_chunks(write):
         write("m.csv", "chunk_id,doc_id\n" + "".join(f"{a},{b}\n" for a, b in table.items())),
     ]
     for each in files:
-        with pytest.raises(sj.InputError, match="--chunks '#'"):
+        with pytest.raises(sj.InputError, match="chunks='#'"):
             sj.evaluate(each)
         for chunks in mappings:
             assert by_query(sj.evaluate(each, measures="AP", chunks=chunks), "AP") == {
@@ -254,8 +254,8 @@ def test_one_rag_file_and_its_chunks(write):
         "lacks 1 id ('y#2')"
         in sj.evaluate({"q": ["y"]}, {"q": ["y#1", "y#2"]}, chunks=pd.Series({"y#1": "y"})).notes[0]
     )
-    assert "--chunked-judgments" in sj.evaluate({"q": ["y", "z#1"]}, {"q": ["y#1", "z#1"]}, chunks="#").notes[0]
-    with pytest.raises(sj.InputError, match="--chunked-judgments"):
+    assert "chunked_judgments=True" in sj.evaluate({"q": ["y", "z#1"]}, {"q": ["y#1", "z#1"]}, chunks="#").notes[0]
+    with pytest.raises(sj.InputError, match="chunked_judgments=True"):
         sj.evaluate({"q": ["d_1", "d_2"]}, {"q": ["d"]})
     assert sj.evaluate({"q": ["d_1", "d_2"]}, {"q": ["d_9"]}, "R", chunks="_", chunked_judgments=True)["R"] == 1
 
@@ -275,7 +275,7 @@ def test_one_rag_file_and_its_chunks(write):
 )
 def test_other_judgments(write, text, wanted):
     path = write("j.jsonl" if text.startswith("{") else "j", text)
-    assert dict(sj.read_judgments(path).to_frame().select("doc", "grade").rows()) == wanted
+    assert dict(sj.read_judgments(path).to_frame().select("doc_id", "grade").rows()) == wanted
 
 
 def test_swapped_json(write):
@@ -288,14 +288,14 @@ def test_convert_keeps_marks_and_links(write, tmp_path):
     rows = "A,q,1,https://x.org,yes,P\nA,q,1,https://x.org,no,Q\nA,q,1,https://x.org,no,R\n"
     sj.convert(write("s.csv", "engine,query,rank,url,relevant,assessor\n" + rows), tmp_path / "out.csv")
     assert sj.evaluate(tmp_path / "out.csv", {"q": ["https://X.org"]}, ["RR", "Judged"]).mean == {"RR": 0, "Judged": 1}
-    with pytest.raises(sj.InputError, match="--kind"):
+    with pytest.raises(sj.InputError, match="kind='run'"):
         sj.convert({"q": {"a": 3, "b": 2, "c": 1}}, tmp_path / "x.txt")
 
 
 def test_several_assessors_and_files(write):
     sheet = write("j.csv", "query,doc,judge,grade\nq,a,A,0\nq,a,B,3\nq,b,A,1\nq,b,B,2\nq,b,C,3\nq,c,A,\n")
     assert sj.read_judgments(sheet).to_frame().rows() == [("q", "a", 0), ("q", "b", 2)]
-    assert sj.read_judgments(sheet, assessor="B").grades.tolist() == [3, 2]
+    assert sj.read_judgments(sheet, assessor="B").to_frame()["grade"].to_list() == [3, 2]
     both = sj.read_judgments(
         [write("old", "q 0 a -1\nq 0 b 1\n"), write("new.csv", "query_id,doc_id,grade\nq,a,2\nq,b,\n")]
     )

@@ -10,6 +10,7 @@ from samples import ordered, read_trec, rows
 
 import searchjudge as sj
 from searchjudge.study import people
+from searchjudge.study.store import Store
 
 DOCS = {f"d{number}": f"grade {number % 4} </result> {{query}}" for number in range(8)}
 RUN = {"red shoes": list(DOCS)}
@@ -52,7 +53,7 @@ def test_labelling_resumes_and_stores_no_bad_reply(model, tmp_path, name):
     assert len(model.prompts) == 12 and model.key is None
     assert all(prompt.count("</result>") == 1 and "{query}" in prompt for prompt in model.prompts)
     found = sj.read_judgments(output or pool, model_labels="tiny").to_frame()
-    assert dict(found.select("doc", "grade").rows()) == {doc: int(text[6]) for doc, text in DOCS.items()}
+    assert dict(found.select("doc_id", "grade").rows()) == {doc: int(text[6]) for doc, text in DOCS.items()}
     with pytest.raises(sj.InputError, match="only a model's labels"):
         sj.evaluate(output or pool, RUN)
 
@@ -73,7 +74,7 @@ def test_labels_count_only_on_request(model, tmp_path, cli, write):
 
     sj.label(study, prompt="Say {query}: {text}", limit=1, **model.options)
     assert model.prompts[-1].startswith("Say red shoes: grade")
-    with pytest.raises(sj.InputError, match=r"'tiny', 'tiny \(2\)'"):
+    with pytest.raises(sj.InputError, match=r"tiny, tiny \(2\)"):
         sj.evaluate(study, RUN, model_labels=True)
     sj.convert(study, tmp_path / "all.csv", each=True)
     assert sj.convert(tmp_path / "all.csv", study)["added"] == 0
@@ -87,7 +88,7 @@ def test_a_sheet_of_labels_records_its_origin_and_overwrites_nothing(model, tmp_
     first = rows(tmp_path / "l.csv")[0]
     assert first["labelled_by"] == "tiny" and "3: Perfect" in first["prompt"]
     sj.convert(tmp_path / "l.csv", tmp_path / "s.db")
-    with sj.Study(tmp_path / "s.db") as study:
+    with Store(tmp_path / "s.db") as study:
         assert study.ratings()["model"].to_list() == ["tiny"] * 8 and not people.everyone(study)
 
 
@@ -124,7 +125,7 @@ def test_a_real_model_server(tool, tmp_path, monkeypatch):
             sj.label(study, endpoint=f"{url}/v1", model="smol")
         with pytest.raises(sj.InputError, match=r"labelled 2 pairs.*1 failed.*'long'.*400"):
             sj.label(study, endpoint=f"{url}/v1", model="smol", api_key_env="KEY", concurrency=1)
-    assert set(sj.read_judgments(study, model_labels="smol").docs) == {"a", "b"}
+    assert set(sj.read_judgments(study, model_labels="smol").to_frame()["doc_id"]) == {"a", "b"}
 
 
 def test_prediction_powered_intervals_cover(data):

@@ -64,7 +64,7 @@ def test_a_lead_who_looks_reserves_nothing_and_the_page_keeps_up(browser, server
 
 def test_pairs_are_given_up_on_leaving_or_by_the_lead(browser, server):
     def held():
-        return len(stored(server.study.path, "SELECT * FROM reservations"))
+        return len(stored(server._study.path, "SELECT * FROM reservations"))
 
     page = visit(browser, server.links["lee"])
     answered(page, "1")
@@ -87,7 +87,7 @@ def test_one_estimate_runs_at_a_time_and_no_request_waits_for_it(browser, server
 
     def slow(self):
         started.append(self)
-        until(lambda: len(stored(server.study.path, "SELECT * FROM judgments")), 60)
+        until(lambda: len(stored(server._study.path, "SELECT * FROM judgments")), 60)
         return {"sentence": "Done.", "parts": []}
 
     monkeypatch.setattr(background.Worker, "ask", slow)
@@ -130,7 +130,7 @@ def test_the_order_is_not_settled_while_second_grades_are_due(tmp_path):
 
 def test_every_dispute_and_ruling_can_be_reached_and_withdrawn(browser, disputed):
     def merged():
-        return sj.read_judgments(disputed).grades.tolist().count(2)
+        return sj.read_judgments(disputed).to_frame()["grade"].to_list().count(2)
 
     with sj.judge(disputed, leads=["lee", "max"], port=0) as server:
         page = leading(browser, server.links["lee"])
@@ -175,12 +175,12 @@ def test_a_known_name_is_handed_over_only_after_a_warning_and_without_its_role(b
     page.get_by_label("Name of the assessor").fill(" Lee")
     page.get_by_role("button", name="Make a link").click()
     expect(page.locator("#link")).to_contain_text("lee is already in this study as a lead")
-    assert len(stored(server.study.path, "SELECT * FROM links")) == 2
+    assert len(stored(server._study.path, "SELECT * FROM links")) == 2
     look(page, "lead-warning")
     page.get_by_role("button", name="It is the same person").click()
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    printed = cli("judge", server.study.path, "--links-only", "--assessor", "lee")
+    printed = cli("judge", server._study.path, "--links-only", "--assessor", "lee")
     assert "lee is already in this study as a lead" in printed.err
     for link in (page.evaluate("navigator.clipboard.readText()"), printed.out.split()[1]):
         assert Assessor(link).post("start").json()["name"] == "lee" and Assessor(link).post("lead").status == 403
@@ -233,7 +233,7 @@ def test_behind_an_https_proxy(browser, tool, tmp_path, cli, prefix, rest, heade
                 settle(page)
         finally:
             proxy.terminate()
-    assert sorted(sj.read_judgments(path).grades) == [2, 3]
+    assert sorted(sj.read_judgments(path).to_frame()["grade"]) == [2, 3]
 
 
 def choosers(study):
@@ -299,15 +299,15 @@ def test_the_chooser_survives_its_death_and_the_working_folder(tmp_path, monkeyp
 def test_the_choosers_troubles_reach_the_lead(browser, tmp_path):
     sj.pool(MANY_RUNS, path := tmp_path / "s.db", strategy="adaptive", budget=100)
     with sj.judge(path, assessors=["ann"], leads=["lee"], port=0) as server:
-        server.study.configure(model_labels="moved.csv")  # as format 1 stored it
+        server._study.configure(model_labels="moved.csv")  # as format 1 stored it
         page, ann = leading(browser, server.links["lee"]), Assessor(server.links["ann"])
         judge_until(ann, 21)
         expect(page.locator("#problems")).to_contain_text(re.compile("without the model's labels.*moved.csv"))
-        server.study.configure(depth="broken")
+        server._study.configure(depth="broken")
         while items := ann.next():
             ann.post("judge", answer(items[0]))
         expect(page.locator("#problems")).to_contain_text("could not be chosen", **SLOW)
         waiting = visit(browser, server.links["ann"])
         expect(waiting.locator("#item h1")).to_have_text("The next pairs are held up")
-        server.study.configure(depth=10)
+        server._study.configure(depth=10)
         expect(waiting.locator("#item article")).to_be_visible(**SLOW)

@@ -175,7 +175,7 @@ def test_tie_averages_known_values():
     judgments, run = {"q": {"b", "d", "e"}}, {"q": {"a": 3, "b": 2, "c": 2, "d": 2, "e": 1, "f": 1}}
     assert sj.evaluate(judgments, run, ["AP", "RR"], ties="average").mean == pytest.approx({"AP": 31 / 60, "RR": 4 / 9})
     assert "AP from 0.4444 to 0.5889" in sj.evaluate(judgments, run, ["AP"]).notes[0]
-    with pytest.raises(sj.InputError, match="cannot compute Bpref"):
+    with pytest.raises(sj.InputError, match="'average' for Bpref"):
         sj.evaluate(judgments, run, ["Bpref"], ties="average")
 
 
@@ -328,5 +328,5 @@ def test_diversity_worked_value(write):
     scores = sj.evaluate(judgments, {"1": ["b", "a"]}, ["alpha-nDCG@2", "StRecall@1", "P-IA@2", "R"])
     ideal = 2 + 1 / math.log2(3)
     assert list(scores.mean.values()) == pytest.approx([(1 + 1.5 / math.log2(3)) / ideal, 1 / 3, 1 / 2, 2 / 3])
-    with pytest.raises(sj.InputError, match="--subtopics"):
+    with pytest.raises(sj.InputError, match="subtopics=True"):
         sj.evaluate(judgments, {"1": ["a"]}, "AP")

@@ -94,7 +94,7 @@ def small(tmp_path):
 
 
 def grades(server):
-    return dict(server.study.ratings().select("doc", "grade").rows())
+    return dict(server._study.ratings().select("doc", "grade").rows())
 
 
 def test_text_stays_text_and_nothing_loads_from_outside(browser, small):
@@ -123,7 +123,7 @@ def test_undo_notes_and_revising_by_keyboard(browser, small):
     expect(page.locator("#item article")).to_be_visible()  # what was put off comes back
     page.keyboard.press("1")
     expect(page.locator("#item h1")).to_have_text("Nothing is left for you now")
-    assert small.study.history().select("kind", "grade", "note").rows() == [
+    assert small._study.history().select("kind", "grade", "note").rows() == [
         *(
             ("grade", 3, None),
             ("undo", None, None),
@@ -245,7 +245,7 @@ def test_an_older_answer_never_beats_a_newer(browser, server, hours_wrong):
     expect(page.locator("#notices")).to_contain_text("you have given a newer one")
     settle(page)
     assert grades(server) == dict(zip(docs, [3, 3, 1], strict=True))
-    assert server.study.history()["superseded"].to_list() == [0, 0, 1, 1, 0]
+    assert server._study.history()["superseded"].to_list() == [0, 0, 1, 1, 0]
     revise(page, docs[0])
     page.keyboard.press("0")
     settle(page)
@@ -351,6 +351,7 @@ def test_no_note_vanishes(page, path):
 def test_later_erases_no_grade(page, server):
     second = visit(page.context, server.links["ann"])
     assert on_screen(second) == on_screen(page)
+    second.route("**/api/own", lambda route: route.abort())
     (doc,) = answered(page, "2")
     settle(page)
     second.keyboard.press("l")
@@ -364,6 +365,18 @@ def test_later_erases_no_grade(page, server):
     assert grades(server) == {doc: 2}
 
 
+def test_a_second_device_shows_what_the_first_answered(browser, page, server):
+    second = visit(browser, server.links["ann"])
+    doc = on_screen(second)[1]
+    page.keyboard.type("nOne line")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("and 2\n3")
+    expect(second.locator("#revising")).to_contain_text("You answered: Perfect", timeout=10_000)
+    second.keyboard.press("0")
+    settle(second)
+    assert server._study.ratings().select("doc", "grade", "note").rows() == [(doc, 0, "One line\nand 2")]
+
+
 def test_a_phone_can_cancel_a_revision(browser, server):
     page = visit(browser, server.links["ann"], has_touch=True, is_mobile=True, viewport={"width": 390, "height": 720})
     page.get_by_role("button", name="1 Related").tap()
@@ -373,7 +386,7 @@ def test_a_phone_can_cancel_a_revision(browser, server):
     look(page, "revising")
     page.get_by_role("button", name="Keep that").tap()
     settle(page)
-    assert on_screen(page) == following and len(server.study.history()) == 1
+    assert on_screen(page) == following and len(server._study.history()) == 1
 
 
 def test_input_methods_and_other_keyboard_layouts(page, server):
@@ -395,7 +408,11 @@ def test_input_methods_and_other_keyboard_layouts(page, server):
     press("é", "Digit2")  # French
     press("l", "KeyP")  # Dvorak
     settle(page)
-    assert server.study.history().select("kind", "grade").rows() == [("cant_tell", None), ("grade", 2), ("later", None)]
+    assert server._study.history().select("kind", "grade").rows() == [
+        ("cant_tell", None),
+        ("grade", 2),
+        ("later", None),
+    ]
 
 
 def test_long_guidelines_and_documents_leave_the_query_in_sight(browser, tmp_path):

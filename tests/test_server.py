@@ -16,8 +16,24 @@ from servers import until
 
 import searchjudge as sj
 from searchjudge.study import people
+from searchjudge.study.store import Store
 
-ROUTES = ["start", "next", "judge", "history", "leave", "lead", "review", "invite", "revoke", "release", "budget"]
+pytestmark = pytest.mark.slow
+
+ROUTES = [
+    "start",
+    "next",
+    "judge",
+    "history",
+    "leave",
+    "own",
+    "lead",
+    "review",
+    "invite",
+    "revoke",
+    "release",
+    "budget",
+]
 
 
 def make_study(path, pairs, per_pair=1):
@@ -46,7 +62,7 @@ def test_fifty_clients_who_send_everything_twice(tmp_path):
 
 def test_nothing_acknowledged_is_lost_when_the_server_is_killed(tmp_path):
     path, acknowledged = make_study(tmp_path / "s.db", 30_000), []
-    with sj.Study(path) as study:
+    with Store(path) as study:
         secrets = [people.invite(study, f"a{n}") for n in range(4)]
 
     def work(link):
@@ -110,7 +126,7 @@ def server(tmp_path):
 
 
 def test_no_request_without_a_valid_link_reads_or_writes(server, cli):
-    ann, lead, path = Assessor(server.links["ann"]), Assessor(server.links["lead"]), server.study.path
+    ann, lead, path = Assessor(server.links["ann"]), Assessor(server.links["lead"]), server._study.path
     body = answer(ann.next()[0]) | {"name": "lead"}
     assert server.url.startswith("http://127.0.0.1:")
     assert cli("judge", path, "--revoke", "ann").status == 0
@@ -135,8 +151,8 @@ def test_no_request_without_a_valid_link_reads_or_writes(server, cli):
 def test_only_a_lead_sees_others_or_rules(server):
     ann = Assessor(server.links["ann"])
     (item, *_) = ann.next()
-    assert set(item) == {"pair", "query", "need", "doc", "title", "text", "url", "note"}
-    assert [ann.post(route, {"name": "x"}).status for route in ROUTES[5:]] == [403] * 6
+    assert set(item) == {"pair", "query", "need", "doc", "title", "text", "url", "kind", "grade", "note"}
+    assert [ann.post(route, {"name": "x"}).status for route in ROUTES[6:]] == [403] * 6
     assert ann.post("judge", answer(item) | {"ruling": True}).status == 403
 
 
@@ -156,7 +172,7 @@ def test_only_a_lead_sees_others_or_rules(server):
 def test_bad_answers_are_refused(server, change):
     ann = Assessor(server.links["ann"])
     assert ann.post("judge", answer(ann.next()[0]) | change).status == 400
-    assert not stored(server.study.path, "SELECT * FROM judgments")
+    assert not stored(server._study.path, "SELECT * FROM judgments")
 
 
 def test_adaptive_pooling_goes_on_while_people_judge(tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 import zipfile
 
 import openpyxl
@@ -12,7 +13,7 @@ from samples import SHEET
 import searchjudge as sj
 
 HEADER, *ROWS = csv.reader(SHEET.read_text().splitlines())
-CLEAN = sj.table(SHEET).rows.sort("run", "query", "k")
+CLEAN = sj.table(SHEET).rows.sort("run", "query_id", "k")
 
 
 def named_once(rows, columns):
@@ -98,7 +99,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 @pytest.mark.parametrize("grid", GRIDS)
 def test_the_same_result(write, name, grid):
-    assert sj.table(write(name, SAVED[name](GRIDS[grid]))).rows.sort("run", "query", "k").equals(CLEAN)
+    assert sj.table(write(name, SAVED[name](GRIDS[grid]))).rows.sort("run", "query_id", "k").equals(CLEAN)
 
 
 def test_a_sheet_for_each_engine(write):
@@ -160,9 +161,9 @@ FAULTS = {
         "--columns run=Maschine",
     ),
     "no engine, no ranks": ([[row[1], *row[3:]] for row in (HEADER, *ROWS)], "starts again"),
-    "query header": ([["engine", "Anfrage", *HEADER[2:]], *ROWS], "--columns query=Anfrage"),
+    "query header": ([["engine", "Anfrage", *HEADER[2:]], *ROWS], "'Anfrage'.*--columns query="),
     "rank header": ([[*HEADER[:2], "Platz", *HEADER[3:]], *ROWS], "--columns rank=Platz"),
-    "mark header": ([[*HEADER[:4], "Gut"], *ROWS], "--columns grade=Gut"),
+    "mark header": ([[*HEADER[:4], "Gut"], *ROWS], "'Gut'.*--columns grade="),
     "link header": ([[*HEADER[:3], "Seite", "relevant"], *ROWS], "--columns"),
     "no header": (ROWS, "--columns"),
     "two mark columns": ([[*HEADER, "rating"], *([*row, "1"] for row in ROWS)], "could each be the grade"),
@@ -173,17 +174,20 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("name", ["s.csv", "s.xlsx"])
-def test_a_message_names_the_cause(write, fault, name):
+def test_a_message_names_the_cause(cli, write, fault, name):
     grid, message = FAULTS[fault]
-    with pytest.raises(sj.InputError, match=message):
-        sj.table(write(name, as_csv(grid) if name == "s.csv" else as_xlsx(("Data", grid))))
+    outcome = cli("table", write(name, as_csv(grid) if name == "s.csv" else as_xlsx(("Data", grid))))
+    assert outcome.status == 2 and re.search(message, outcome.err)
 
 
 def test_unusual_headers_and_marks(cli, write):
     grid = [["Maschine", "Anfrage", "Platz", "Seite", "Gut"], *marked("ja", "nein")[1:]]
     options = ["--columns", "engine=Maschine,query=Anfrage,rank=Platz,url=Seite,Gut=grade", "--grades", "ja=1,nein=0"]
-    assert cli("table", write("s.csv", as_csv(grid)), *options, "--format", "json").json["rows"] == CLEAN.to_dicts()
-    assert "no input has a column 'Plats'" in cli("table", SHEET, "--columns", "rank=Plats").err
+    assert (
+        cli("table", write("s.csv", as_csv(grid)), *options, "--format", "json").json["rows"]
+        == CLEAN.rename({"query_id": "query"}).to_dicts()
+    )
+    assert "'Plats' as the rank, but no input has" in cli("table", SHEET, "--columns", "rank=Plats").err
 
 
 def test_typed_quotes_and_commas(write):
@@ -223,7 +227,7 @@ def test_likely_twins(write):
     )
     apart, merged = sj.evaluate(sheet, measures="R"), sj.evaluate(sheet, measures="R", merge_urls=True)
     assert (apart["A"]["R"], merged["A"]["R"], merged["B"]["R"]) == (0.5, 1, 1)
-    assert any("--merge-urls" in note for note in apart.notes)
+    assert any("merge_urls=True" in note for note in apart.notes)
 
 
 def test_limits_on_workbooks(write, monkeypatch):

@@ -12,6 +12,7 @@ import searchjudge as sj
 from searchjudge.study import database, oversight
 from searchjudge.study.answers import Answer
 from searchjudge.study.desk import Desk
+from searchjudge.study.store import Store
 
 RUNS = {name: random_case(seed, queries=5, ties=seed == 0, missing=False)[1] for seed, name in enumerate("abc")}
 ODD_IDS = [
@@ -94,7 +95,7 @@ def test_sheets(cli, write, tmp_path):
 @pytest.fixture
 def study(tmp_path):
     sj.pool({"q": list("abcde")}, tmp_path / "s.db", per_pair=2, docs={"a": "first text"})
-    with sj.Study(tmp_path / "s.db") as opened:
+    with Store(tmp_path / "s.db") as opened:
         yield opened
 
 
@@ -141,7 +142,7 @@ def test_history_is_only_appended(study):
     pair = offered(ann)[0]
 
     def merged():
-        return sj.read_judgments(study.path).grades.tolist()
+        return sj.read_judgments(study.path).to_frame()["grade"].to_list()
 
     for _ in range(2):
         ann.submit(pair, "grade", 1, "a note", request="one")
@@ -162,9 +163,9 @@ def test_history_is_only_appended(study):
         ann.submit(pair, "grade", 7)
 
     sj.convert(study.path, each := f"{study.path}.csv", each=True)
-    assert sj.read_judgments(each).grades.tolist() == [2] and len(rows(each)) == 3
+    assert sj.read_judgments(each).to_frame()["grade"].to_list() == [2] and len(rows(each)) == 3
     sj.convert(study.path, own := f"{study.path}.txt", assessor="A")
-    assert sj.read_judgments(own).grades.tolist() == [3]
+    assert sj.read_judgments(own).to_frame()["grade"].to_list() == [3]
 
 
 def test_pooling_again_adds_and_keeps_the_text_as_shown(study):
@@ -191,7 +192,7 @@ def test_importing(cli, study, write):
     assert sj.convert(sheet, study.path, assessor="Ann")["added"] == 0
     assert "replace" in sj.convert({"q": {"a": 0}}, study.path, assessor="Ann").notes[0]
     sj.convert(study.path, copy := f"{study.path}.copy.db")
-    with sj.Study(copy) as other:
+    with Store(copy) as other:
         assert other.texts().drop("pair").sort("doc").equals(study.texts().drop("pair").sort("doc"))
     with pytest.raises(sj.InputError, match="lose none"):
         sj.pool({"q": ["z"]}, study.path, scale="0=No,1=Yes")
@@ -203,7 +204,7 @@ def test_odd_ids_survive(tmp_path, name):
     run = dict.fromkeys(ODD_IDS[:5], ODD_IDS)
     sj.pool({"run": run}, tmp_path / "one.db")
     sj.pool({"run": run}, tmp_path / "two.db")
-    with sj.Study(tmp_path / "one.db") as study:
+    with Store(tmp_path / "one.db") as study:
         (ann,) = desks(study, "A")
         while items := ann.next():
             ann.submit(items[0]["pair"], "grade", ODD_IDS.index(items[0]["doc"]) % 4)
@@ -226,7 +227,7 @@ def test_versions(tmp_path, monkeypatch, write):
             database, "MIGRATIONS", [*database.MIGRATIONS, "CREATE TABLE added (x); SELECT no_such_function();"]
         )
         with pytest.raises(sj.InputError):
-            sj.Study(path)
+            Store(path)
         later.setattr(database, "MIGRATIONS", [*database.MIGRATIONS[:-1], "CREATE TABLE added (x);"])
         assert len(sj.read_judgments(path)) == 1
     with pytest.raises(sj.InputError, match=r"format version 3.*Upgrade"):
@@ -249,3 +250,26 @@ def test_a_filled_sheet_joins_the_old_judgments(cli, write, tmp_path):
             [["query_id", "doc_id", "grade"], *([*[*row.values()][:2], "yes"] for row in rows(tmp_path / "p.csv"))]
         )
     assert cli("eval", old, run, "-j", tmp_path / "f.csv", "--format", "json").json["runs"]["r"]["mean"]["RR"] == 0.5
+
+
+def test_a_scale_keeps_the_meaning_of_its_grades(study):
+    sj.convert({"q": {"a": 3}}, study.path, assessor="Ann")
+    with pytest.raises(sj.InputError, match="no name can move"):
+        sj.pool({"q": ["a"]}, study.path, scale="0=Perfect,1=Relevant,2=Related,3=Junk")
+    assert (
+        "Perfect as Superb"
+        in sj.pool({"q": ["a"]}, study.path, scale="0=Not relevant,1=Related,2=Relevant,3=Superb").notes[-1]
+    )
+
+
+def test_nothing_that_is_imported_or_pooled_is_passed_over_in_silence(study, write):
+    sheet = write("f.csv", "query_id,doc_id,grade,note\nq,a,2,\nq,b,,cannot open it\n")
+    sj.convert(sheet, study.path, assessor="ann")
+    assert study.remarks().select("doc", "note").rows() == [("b", "cannot open it")]
+    assert "Ann counts as another person" in sj.convert(sheet, study.path, assessor="Ann").notes[0]
+    assert (
+        "is not used"
+        in sj.convert(write("g.csv", "query,doc,grade,assessor\nq,a,1,cy\n"), study.path, assessor="zed").notes[0]
+    )
+    sj.pool({"q": ["a"]}, study.path, queries={"q": "red shoes"})
+    assert "new text of 1 query" in sj.pool({"q": ["a"]}, study.path, queries={"q": "blue hats"}).notes[-1]

@@ -3,12 +3,14 @@
 import os
 import shutil
 import signal
+import subprocess
 
 import pytest
 from assessors import Assessor, answer, start, stored
 from samples import ROOT, rows
 
 import searchjudge as sj
+from searchjudge.study.store import Store
 
 RELEASED = ROOT / "tests" / "studies"
 TABLES = ["queries", "texts", "runs", "labellers", "labels", "latest", "tally", "assessors"]
@@ -29,7 +31,7 @@ def test_format_1_opens_whole(v1, tmp_path, mode):
     assert (tmp_path / "merged.qrels").read_text() == (RELEASED / "v1.qrels").read_text()
     exported = rows(tmp_path / "each.csv")
     assert [row for row in exported if not row.pop("answer")] == rows(RELEASED / "v1.each.csv")
-    with sj.Study(v1) as study:
+    with Store(v1) as study:
         assert len(study.history()) == 100 and study.scale[2] == "Right"
         assert {table: study.rows(f"SELECT * FROM {table}") for table in TABLES} == before
     assert os.listdir(v1.parent) == ["v1.db"]
@@ -49,7 +51,7 @@ def test_format_1_keeps_its_roles_and_disputes(v1):
 
 
 def test_a_read_only_study_is_never_written(v1):
-    sj.Study(v1).close()
+    Store(v1).close()
     v1.chmod(0o444)
     before = v1.read_bytes()
     assert sj.settled(v1).progress
@@ -58,7 +60,7 @@ def test_a_read_only_study_is_never_written(v1):
     assert v1.read_bytes() == before and os.listdir(v1.parent) == ["v1.db"]
 
 
-@pytest.mark.parametrize("missing", [1, 1000, 4096, 70_000, 139_264 - 200])
+@pytest.mark.parametrize("missing", [1, 1000, 4096, 70_000, 139_264 - 200, 139_264])
 def test_a_study_that_is_cut_short_is_refused(v1, cli, tmp_path, missing):
     v1.write_bytes(cut := v1.read_bytes()[:-missing])
     outcome = cli("convert", v1, tmp_path / "out.qrels")
@@ -74,3 +76,13 @@ def test_a_signal_stops_the_server_cleanly(v1, ending):
     process.send_signal(ending)
     assert process.wait(30) == 0 and os.listdir(v1.parent) == ["v1.db"]
     assert stored(v1, "SELECT count(*) FROM judgments") == [(101,)]
+
+
+def test_the_file_is_whole_once_the_server_stops_though_a_reader_stays(v1, tmp_path):
+    with sj.Study(v1) as notebook:
+        with sj.judge(v1, assessors=["ann"], port=0) as server:
+            client = Assessor(server.links["ann"])
+            client.post("judge", answer(client.next()[0]))
+            assert len(notebook.history()) == 101
+        subprocess.run(["cp", v1, tmp_path / "copy.db"], check=True)
+    assert stored(tmp_path / "copy.db", "SELECT count(*) FROM judgments") == [(101,)]

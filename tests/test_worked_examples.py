@@ -49,7 +49,10 @@ def test_a_repeated_result_counts_once():
 
 
 def test_two_engines_by_rank(cli):
-    for found in (sj.table(SHEET).rows.to_dicts(), cli("table", SHEET, "--format", "json").json["rows"]):
+    for found in (
+        sj.table(SHEET).rows.rename({"query_id": "query"}).to_dicts(),
+        cli("table", SHEET, "--format", "json").json["rows"],
+    ):
         for row, wanted in zip(found, BY_RANK, strict=True):
             assert all(str(row[key]) == wanted[key] for key in ("run", "query", "k", "hits", "relevant"))
             assert (row["precision"], row["recall"]) == (row["hits"] / row["k"], row["hits"] / row["relevant"])

@@ -1,62 +1,114 @@
 """Is this search any good, and is that one better?
 
-Each name is imported when first used, so that scoring loads no plotting or web code, and `--help` loads nothing heavy.
+Each name is imported when first used, so that scoring loads no plotting or web code, and help loads nothing heavy.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from searchjudge.api.agreeing import agreement
-    from searchjudge.api.auditing import audit
-    from searchjudge.api.collecting import collect
-    from searchjudge.api.comparing import compare
-    from searchjudge.api.converting import convert
-    from searchjudge.api.estimating import settled
-    from searchjudge.api.explaining import explain, overlap
-    from searchjudge.api.gating import assert_no_regression, gate
-    from searchjudge.api.inputs import read_judgments, read_runs
-    from searchjudge.api.judging import pool
-    from searchjudge.api.labelling import label
-    from searchjudge.api.reporting import report
-    from searchjudge.api.scoring import Evaluator, curve, evaluate, score, table
-    from searchjudge.api.trec_eval import trec_eval
+    from searchjudge.api.agreement import Agreement, agreement
+    from searchjudge.api.audit import Audit, audit
+    from searchjudge.api.collect import Collected, collect
+    from searchjudge.api.compare import Comparison, compare
+    from searchjudge.api.convert import convert
+    from searchjudge.api.curve import Curves, curve
+    from searchjudge.api.evaluate import Evaluator, Scores, evaluate
+    from searchjudge.api.explain import Explanation, explain
+    from searchjudge.api.gate import Gate, assert_no_regression, gate
+    from searchjudge.api.judgments import Judgments, read_judgments
+    from searchjudge.api.keywords import (
+        FileOptions,
+        GradeOptions,
+        JudgmentOptions,
+        RaterOptions,
+        ReadingOptions,
+        RunOptions,
+    )
+    from searchjudge.api.label import label
+    from searchjudge.api.overlap import overlap
+    from searchjudge.api.pool import Pooled, pool
+    from searchjudge.api.report import report
+    from searchjudge.api.run import Run, read_runs
+    from searchjudge.api.score import ListScore, score
+    from searchjudge.api.settled import Settled, settled
+    from searchjudge.api.shown import Result, Summary
+    from searchjudge.api.study import Study
+    from searchjudge.api.table import RankTable, table
+    from searchjudge.api.trec_eval import Printed, trec_eval
     from searchjudge.data.arrays import ratio
-    from searchjudge.errors import InputError
+    from searchjudge.errors import InputError, Note, Place, Remedy
     from searchjudge.measures.registry import Cutoff, measure
     from searchjudge.ranking.hits import Hits, Ranked
-    from searchjudge.study.store import Study
-    from searchjudge.web.server import judge
+    from searchjudge.statistics.verdicts import Check, Verdict
+    from searchjudge.web.server import Server, judge
 
 _HOMES = {
-    "api.agreeing": "agreement",
-    "api.auditing": "audit",
-    "api.collecting": "collect",
-    "api.comparing": "compare",
-    "api.gating": "assert_no_regression gate",
-    "api.converting": "convert",
-    "api.estimating": "settled",
-    "api.explaining": "explain overlap",
-    "api.inputs": "read_judgments read_runs",
-    "api.judging": "pool",
-    "api.labelling": "label",
-    "api.reporting": "report",
-    "api.scoring": "Evaluator curve evaluate score table",
-    "api.trec_eval": "trec_eval",
+    "api.agreement": "Agreement agreement",
+    "api.audit": "Audit audit",
+    "api.collect": "Collected collect",
+    "api.compare": "Comparison compare",
+    "api.convert": "convert",
+    "api.curve": "Curves curve",
+    "api.evaluate": "Evaluator Scores evaluate",
+    "api.explain": "Explanation explain",
+    "api.gate": "Gate assert_no_regression gate",
+    "api.judgments": "Judgments read_judgments",
+    "api.keywords": "FileOptions GradeOptions JudgmentOptions RaterOptions ReadingOptions RunOptions",
+    "api.label": "label",
+    "api.overlap": "overlap",
+    "api.pool": "Pooled pool",
+    "api.report": "report",
+    "api.run": "Run read_runs",
+    "api.score": "ListScore score",
+    "api.settled": "Settled settled",
+    "api.shown": "Result Summary",
+    "api.study": "Study",
+    "api.table": "RankTable table",
+    "api.trec_eval": "Printed trec_eval",
     "data.arrays": "ratio",
-    "errors": "InputError",
+    "errors": "InputError Note Place Remedy",
     "measures.registry": "Cutoff measure",
     "ranking.hits": "Hits Ranked",
-    "study.store": "Study",
-    "web.server": "judge",
+    "statistics.verdicts": "Check Verdict",
+    "web.server": "Server judge",
 }
 __all__ = [
+    "Agreement",
+    "Audit",
+    "Check",
+    "Collected",
+    "Comparison",
+    "Curves",
     "Cutoff",
     "Evaluator",
+    "Explanation",
+    "FileOptions",
+    "Gate",
+    "GradeOptions",
     "Hits",
     "InputError",
+    "JudgmentOptions",
+    "Judgments",
+    "ListScore",
+    "Note",
+    "Place",
+    "Pooled",
+    "Printed",
+    "RankTable",
     "Ranked",
+    "RaterOptions",
+    "ReadingOptions",
+    "Remedy",
+    "Result",
+    "Run",
+    "RunOptions",
+    "Scores",
+    "Server",
+    "Settled",
     "Study",
+    "Summary",
+    "Verdict",
     "agreement",
     "assert_no_regression",
     "audit",

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import IO
 
-from searchjudge.errors import InputError
+from searchjudge.errors import InputError, Place
 
 FilePath = str | os.PathLike[str]
 
@@ -36,14 +36,27 @@ def is_side_file(path: FilePath) -> bool:
 
 def refuse_database(path: FilePath) -> None:
     if is_side_file(path):
-        raise InputError(f"{path} is one of the working files of a study. Leave it out, and leave it where it is.")
+        raise InputError(
+            f"{path} is one of the working files of a study. Leave it out, and leave it where it is.",
+            kind="mismatch",
+            place=Place(str(path)),
+        )
     if is_database(path):
-        raise InputError(f"{path} is a study, which can stand only for judgments. Name another file here.")
+        raise InputError(
+            f"{path} is a study, which can stand only for judgments. Name another file here.",
+            kind="mismatch",
+            place=Place(str(path)),
+        )
 
 
 def open_plain(path: FilePath, mode: str = "rb") -> IO[bytes]:
     refuse_database(path)
     return open(path, mode)
+
+
+def text_of(given: str | os.PathLike[str] | None) -> str | None:
+    """Text that may be given as it is, or as a `Path` to it."""
+    return read_text(given) if isinstance(given, os.PathLike) else given
 
 
 def read_text(path: FilePath) -> str:
@@ -52,6 +65,10 @@ def read_text(path: FilePath) -> str:
         with open_plain(path) as file:
             return file.read().decode("utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Check the path.", kind="unreadable", place=Place(str(path))
+        ) from None
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it in that encoding.") from None
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it in that encoding.", kind="unreadable", place=Place(str(path))
+        ) from None

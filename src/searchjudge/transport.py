@@ -38,9 +38,9 @@ def checked_url(url: str, what: str) -> str:
     except ValueError:
         valid = False
     if not valid:
-        raise InputError(f"{what} must be an address that starts with http:// or https://.")
+        raise InputError("must be an address that starts with http:// or https://.", subject=what)
     if parts.username or parts.password:
-        raise InputError(f"{what} holds a user name or password. Take it out; secrets come from the environment.")
+        raise InputError("holds a user name or password. Take it out; secrets come from the environment.", subject=what)
     return url
 
 
@@ -50,10 +50,14 @@ class Client:
     def __init__(
         self, concurrency: int, rate: float | None, timeout: float, retries: int, secrets: Iterable[str] = ()
     ) -> None:
-        if not 1 <= concurrency <= 256 or (rate is not None and rate <= 0) or not 0 < timeout < 1e6 or retries < 0:
-            raise InputError(
-                "--concurrency must be from 1 to 256, --rate and --timeout above 0, and --retries 0 or more."
-            )
+        for option, fits, rule in (
+            ("concurrency", 1 <= concurrency <= 256, "from 1 to 256"),
+            ("rate", rate is None or rate > 0, "above 0"),
+            ("timeout", 0 < timeout < 1e6, "above 0, and under a million seconds"),
+            ("retries", retries >= 0, "0 or more"),
+        ):
+            if not fits:
+                raise InputError(f"must be {rule}.", subject=option)
         self.concurrency, self._gap, self._timeout, self._retries = (
             concurrency,
             1 / rate if rate else 0,

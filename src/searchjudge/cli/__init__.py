@@ -8,12 +8,11 @@ import sys
 import click
 
 from searchjudge.cli import collecting, comparing, converting, judging, scoring
-from searchjudge.cli.shared import cli, tell
-from searchjudge.errors import InputError
+from searchjudge.cli.shared import BAD_INPUT, cli, tell
 
 __all__ = ["cli", "collecting", "comparing", "converting", "judging", "main", "run", "scoring"]
 
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def run(arguments: list[str]) -> int:
@@ -27,9 +26,6 @@ def run(arguments: list[str]) -> int:
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
-        return BAD_INPUT
-    except InputError as error:
-        tell(f"Error: {error}")
         return BAD_INPUT
     except (KeyboardInterrupt, click.Abort):
         tell("Stopped.")

@@ -76,7 +76,7 @@ def collect(**options: Any) -> None:
 @pacing
 @shared.force
 @shared.output_format
-@shared.reading
+@shared.file_options
 def label(**options: Any) -> None:
     """What grade does a model give?
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import searchjudge as sj
+from searchjudge import choices
 from searchjudge.cli import shared
 from searchjudge.cli.shared import cli, flag, judged, option, show
 from searchjudge.disk import open_plain
@@ -17,14 +18,14 @@ method = shared.together(
     option("--baseline", metavar="NAME", help="The run to compare with, if not the first."),
     option(
         "--test",
-        type=click.Choice(["t", "randomisation", "randomization", "tukey"]),
+        type=shared.one_of(choices.Test),
         metavar="[t|randomisation|tukey]",
         default="t",
         help="The paired test.",
     ),
     option(
         "--correction",
-        type=click.Choice(["holm", "bh", "bonferroni", "none"]),
+        type=shared.one_of(choices.Correction),
         default="holm",
         help="For several comparisons.",
     ),
@@ -36,10 +37,12 @@ method = shared.together(
 )
 
 
-def unjudged(*more: str) -> shared.Decorator:
-    choices = click.Choice(["auto", "bounds", "irrelevant", *more])
+def unjudged(literal: object) -> shared.Decorator:
     return option(
-        "--unjudged", type=choices, default="auto", help="auto is bounds, unless the judgments are an answer key."
+        "--unjudged",
+        type=shared.one_of(literal),
+        default="auto",
+        help="auto is bounds, unless the judgments are an answer key.",
     )
 
 
@@ -48,7 +51,7 @@ def unjudged(*more: str) -> shared.Decorator:
 @shared.measures
 @flag("--all-pairs", help="Compare every run with every other.")
 @method
-@unjudged("estimate")
+@unjudged(choices.Unjudged)
 @flag("--ppi", help="Combine --model-labels on all queries with judgments on a random sample.")
 @option(
     "--changes", type=click.IntRange(min=0), default=0, help="Show this many gains and losses, with their documents."
@@ -77,7 +80,7 @@ def compare(runs: tuple[str, ...], **options: Any) -> None:
 @shared.groups
 @option("--protect", metavar="GROUP", multiple=True, help="A group that must pass too. With --groups alone, all must.")
 @option("--summary", metavar="FILE", help="Also append a Markdown summary to this file.")
-@unjudged()
+@unjudged(choices.UnjudgedInGates)
 @todo
 @shared.ties
 @shared.texts
@@ -88,10 +91,13 @@ def gate(summary: str | None, **options: Any) -> int:
 
     Exit status: 0 pass, 1 fail, 2 bad input, 3 needs judging, 4 inconclusive.
     """
+    from searchjudge.inputs.outputs import guard
+
+    guard(summary, [*options.values(), click.get_current_context().meta["plugins"]], force=True)
     result = show(sj.gate, judged(options), **options)
     if summary:
         with open_plain(summary, "ab") as file:  # CI systems gather every step's summary in one file
-            file.write(f"{result.to_markdown(options['digits'])}\n\n".encode())
+            file.write(f"{result.render('markdown', options['digits'], voice=shared.voice())}\n\n".encode())
     return result.exit_status
 
 
@@ -101,7 +107,7 @@ def gate(summary: str | None, **options: Any) -> int:
 @option("--title", default="Search evaluation", help="The page's heading.")
 @shared.measures
 @method
-@unjudged()
+@unjudged(choices.UnjudgedInGates)
 @shared.ties
 @shared.texts
 @shared.output_format

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import searchjudge as sj
+from searchjudge import choices
 from searchjudge.cli import shared
 from searchjudge.cli.shared import cli, flag, option, show
 
@@ -12,19 +13,17 @@ from searchjudge.cli.shared import cli, flag, option, show
 @cli.command()
 @click.argument("source", metavar="IN")
 @click.argument("output", metavar="OUT")
-@option(
-    "--kind", type=click.Choice(["run", "judgments"]), help="Which to take, where IN could be either or holds both."
-)
+@option("--kind", type=shared.one_of(choices.Contents), help="Which to take, where IN could be either or holds both.")
 @option(
     "--to",
-    type=click.Choice(["trec", "csv", "tsv", "xlsx", "json", "jsonl", "parquet"]),
+    type=shared.one_of(choices.FileFormat),
     help="The format, if not the one that OUT's name implies.",
 )
 @option("--run", metavar="NAME", help="Only this run.")
 @flag("--each", help="From a study, every assessor's grades instead of the merged ones.")
 @shared.force
 @shared.output_format
-@shared.reading
+@shared.judgment_options
 def convert(**options: Any) -> None:
     """The same data in another format, into and out of a study too.
 

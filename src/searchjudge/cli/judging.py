@@ -5,9 +5,11 @@ from typing import Any
 import click
 
 import searchjudge as sj
+from searchjudge import choices
 from searchjudge.cli import shared
 from searchjudge.cli.shared import cli, flag, judged, option, show, tell
-from searchjudge.display.views import printable
+from searchjudge.errors import Note
+from searchjudge.render.views import printable
 
 scale = option("--scale", metavar="0=No,1=Yes", help="The grades and their names. By default 0 to 3.")
 
@@ -27,7 +29,7 @@ def one_measure(default: str | None) -> shared.Decorator:
 @option("--budget", type=shared.positive, help="The most pairs to choose.")
 @option(
     "--strategy",
-    type=click.Choice(["depth", "rbp", "maxmean", "adaptive"]),
+    type=shared.one_of(choices.Strategy),
     default="depth",
     help="Which pairs a budget goes to.",
 )
@@ -39,7 +41,7 @@ def one_measure(default: str | None) -> shared.Decorator:
 @shared.seed
 @shared.force
 @shared.output_format
-@shared.reading
+@shared.judgment_options
 def pool(**options: Any) -> None:
     """What should be judged next?"""
     show(sj.pool, **options)
@@ -71,23 +73,21 @@ def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any)
 
     With no names, you get a lead's link. Earlier links keep working until they are revoked.
     """
-    from searchjudge.study import people
+    from searchjudge.web import server as serving
     from searchjudge.web.addresses import LOOPBACK, Address
-    from searchjudge.web.server import invite, last_address
 
-    def announce(links: dict[str, str], notes: list[str]) -> None:
+    def announce(links: dict[str, str], notes: list[Note]) -> None:
         for name, link in links.items():
             print(f"{printable(name)}: {link}", flush=True)
-        for note in notes:
-            tell(f"Note: {note}")
+        shared.tell_notes(notes)
 
     where = {name: value for name in ("host", "port", "public_url") if (value := options.pop(name)) is not None}
     if revoke or links_only:
         with sj.Study(study) as opened:
             for name in revoke:
-                people.revoke(opened, name)
+                opened.revoke(name)
                 tell(f"Revoked the links of {name}.")
-            announce(*invite(opened, Address(**where) if where else last_address(opened), **options))
+        announce(*serving.links_only(study, Address(**where) if where else None, **options))
         return
     server, address = sj.judge(study, **options, **where), Address(**where)
     announce(server.links, server.notes)
@@ -96,7 +96,8 @@ def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any)
             "Note: other machines can connect, over plain HTTP. "
             "Outside a network that you trust, put an HTTPS proxy in front."
         )
-    tell(f"Serving {study} at {server.url} until Ctrl-C. Each link is a secret; --assessor NAME makes another.")
+    behind = f", from port {server.port}," if address.public_url else ""
+    tell(f"Serving {study} at {server.url}{behind} until Ctrl-C. Each link is a secret; --assessor NAME makes another.")
     server.run()
 
 
@@ -122,7 +123,7 @@ def status(runs: tuple[str, ...], **options: Any) -> None:
 @one_measure("nDCG@10")
 @option(
     "--level",
-    type=click.Choice(["ordinal", "nominal", "interval"]),
+    type=shared.one_of(choices.Level),
     default="ordinal",
     help="The scale that alpha assumes.",
 )
@@ -130,7 +131,7 @@ def status(runs: tuple[str, ...], **options: Any) -> None:
 @option("--raters", metavar="HEADER,...", multiple=True, help="A sheet's rater columns, if their names do not show it.")
 @shared.seed
 @shared.output_format
-@shared.reading
+@shared.rater_options
 def agreement(**options: Any) -> None:
     """Do the judges agree, and does it change the winner?
 

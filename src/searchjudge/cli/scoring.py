@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 import searchjudge as sj
+from searchjudge import choices
 from searchjudge.cli import shared
-from searchjudge.cli.shared import cli, flag, judged, option, show, tell
+from searchjudge.cli.shared import cli, flag, judged, option, show
 from searchjudge.errors import InputError
 
 at = option("--at", metavar="5,10,15", callback=shared.numbers(int), help="Only these cutoffs.")
@@ -21,7 +22,7 @@ per_query = flag("-q", "--per-query", help="Show each query too.")
 @shared.ties
 @option(
     "--unjudged",
-    type=click.Choice(["irrelevant", "estimate"]),
+    type=shared.one_of(choices.UnjudgedInScores),
     default="irrelevant",
     help="What an unjudged result counts as.",
 )
@@ -49,7 +50,7 @@ def evaluate(runs: tuple[str, ...], **options: Any) -> None:
 @at
 @shared.rel
 @shared.output_format
-@shared.reading
+@shared.judgment_options
 def table(runs: tuple[str, ...], **options: Any) -> None:
     """Precision, recall and F at each rank, as fractions."""
     show(sj.table, judged(options), runs, **options)
@@ -58,26 +59,17 @@ def table(runs: tuple[str, ...], **options: Any) -> None:
 @cli.command()
 @shared.inputs
 @option("-o", "--output", metavar="FILE", help="Save the plot as .svg, .png or .pdf.")
-@option(
-    "--kind", type=click.Choice(["all", "raw", "interpolated", "mean"]), default="all", help="Which curves to plot."
-)
+@option("--kind", type=shared.one_of(choices.PlotKind), default="all", help="Which curves to plot.")
 @option("--query", metavar="ID", multiple=True, help="Plot this query. Repeat for more.")
 @at
 @option("--levels", metavar="0,0.5,1", callback=shared.numbers(float), help="Other recall levels than 0, 0.1, ..., 1.")
 @per_query
 @shared.rel
 @shared.output_format
-@shared.reading
-def curve(runs: tuple[str, ...], output: str | None, kind: str, query: tuple[str, ...], **options: Any) -> None:
+@shared.judgment_options
+def curve(runs: tuple[str, ...], **options: Any) -> None:
     """Interpolated precision at standard recall levels, and its plot."""
-
-    def plotted(*arguments: Any, **keywords: Any) -> Any:
-        curves = sj.curve(*arguments, **keywords)
-        if output:
-            curves.plot(output, kind, query)
-        return curves
-
-    show(plotted, judged(options), runs, **options)
+    show(sj.curve, judged(options), runs, **options)
 
 
 @cli.command()
@@ -100,7 +92,7 @@ def explain(measure: str | None, runs: tuple[str, ...], **options: Any) -> None:
 @option("-p", type=float, default=0.9, help="Persistence: the nearer to 1, the deeper it looks.")
 @option("--depth", type=shared.positive, help="Only the top results.")
 @shared.output_format
-@shared.reading
+@shared.run_options
 def overlap(**options: Any) -> None:
     """How alike two runs are, by rank-biased overlap. It needs no judgments."""
     show(sj.overlap, **options)
@@ -140,16 +132,15 @@ def _unsupported(*names: str) -> shared.Decorator:
 @option(
     "-N", "--Number_docs_in_coll", "collection_size", type=int, default=0, help="The collection's size, for utility."
 )
-@option("--as", "follow", type=click.Choice([9, 10]), default=10, help="Follow trec_eval 9.0.8 or 10.")
+@option("--as", "version", type=shared.one_of(choices.TrecVersion), default=10, help="Follow trec_eval 9.0.8 or 10.")
 @option("--encoding", metavar="NAME", help="The encoding of text that is not UTF-8.")
 @click.option("-D", "--Debug_level", hidden=True, expose_value=False)
-@click.version_option(None, "-v", "--version", package_name="searchjudge")
+@click.version_option(None, "-v", "--version", "show_version", package_name="searchjudge")
 @_unsupported("-R", "--Rel_info_format")
 @_unsupported("-T", "--Results_format")
 @_unsupported("-Z", "--Zscore")
-def trec_eval(no_summary: bool, follow: int, **options: Any) -> None:
+def trec_eval(no_summary: bool, **options: Any) -> None:
     """trec_eval's own flags and output."""
-    printed = sj.trec_eval(summary=not no_summary, version=follow, **options)
+    printed = sj.trec_eval(summary=not no_summary, **options)
     sys.stdout.write(printed.text)
-    for note in printed.notes:
-        tell(f"Note: {note}")
+    shared.tell_notes(printed.notes)

@@ -2,29 +2,40 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from searchjudge.disk import read_text, refuse_database
-from searchjudge.display.views import printable
-from searchjudge.errors import InputError
+from searchjudge import choices
+from searchjudge.cli.voice import Terminal
+from searchjudge.disk import refuse_database
+from searchjudge.errors import InputError, Note, Place
+from searchjudge.render.views import printable
 
 if TYPE_CHECKING:
-    from searchjudge.display.result import Result
+    from searchjudge.api.shown import Result
 
 Decorator = Callable[[Any], Any]
+BAD_INPUT = 2
 
 
-class _InOrder(click.Group):
+class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         order = "eval table curve explain compare gate report overlap collect pool judge label status agreement audit"
         return sorted(self.commands, key=lambda name: (order + " " + name).split().index(name))
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            tell(f"Error: {error.message.worded(Terminal(self.commands, ctx.invoked_subcommand))}")
+            return BAD_INPUT
 
-@click.group(cls=_InOrder, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="searchjudge")
 def cli() -> None:
     """Is this search any good, and is that one better?
@@ -46,6 +57,10 @@ def option(*names: str, help: str, **settings: Any) -> Decorator:
     return click.option(*names, help=help, show_default="default" in settings, **settings)
 
 
+def one_of(literal: object) -> click.Choice[Any]:
+    return click.Choice(get_args(literal))
+
+
 def flag(*names: str, help: str) -> Decorator:
     return click.option(*names, help=help, is_flag=True)
 
@@ -61,6 +76,7 @@ def numbers(kind: type) -> Callable[[click.Context, click.Parameter, str | None]
 
 
 def _load_plugins(context: click.Context, parameter: click.Parameter, paths: tuple[str, ...]) -> None:
+    context.meta["plugins"] = paths
     for path in paths:
         import runpy
 
@@ -68,39 +84,58 @@ def _load_plugins(context: click.Context, parameter: click.Parameter, paths: tup
         try:
             runpy.run_path(path)
         except Exception as error:
-            raise InputError(f"{path} failed: {type(error).__name__}: {error}") from None
+            raise InputError(f"{path} failed: {type(error).__name__}: {error}", place=Place(str(path))) from None
 
 
 positive = click.IntRange(min=1)
 output_format = together(
     option(
         "--format",
-        type=click.Choice(["table", "json", "csv", "markdown", "latex"]),
+        type=one_of(choices.TextFormat),
         default="table",
         help="How to print.",
     ),
     option("--digits", type=click.IntRange(0, 15), help="Decimals to show. JSON and CSV keep them all."),
 )
-reading = together(
-    option("--columns", metavar="ROLE=HEADER,...", multiple=True, help="Name unusual columns: query=Topic,doc=Page."),
-    option("--grades", metavar="MARK=N,...", multiple=True, help="What marks mean: good=2,fair=1,bad=0."),
-    option("--order", type=click.Choice(["rank", "score"]), help="Which column orders a run that has both."),
-    option("--encoding", metavar="[FILE=]NAME", multiple=True, help="The encoding of text that is not UTF-8."),
-    option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
-    option("--chunks", metavar="SEP|FILE", help="Map chunk ids to documents, by a separator or a table."),
-    flag("--chunked-judgments", help="Map the judged ids too."),
-    flag("--merge-urls", help="Take links that differ in http/https, www or a last slash as one."),
-    flag("--subtopics", help="The judgments are by subtopic."),
-    option(
-        "--top-grade", type=click.FloatRange(1, 1000), help="The best grade on the scale, if no judgment has it yet."
+_READING = {
+    "columns": option(
+        "--columns", metavar="ROLE=HEADER,...", multiple=True, help="Name unusual columns: query=Topic,doc=Page."
     ),
-    option("--assessor", metavar="NAME", help="Only this assessor's judgments."),
-    option(
-        "--model-labels",
-        metavar="MODEL|FILE",
-        help="Fill unjudged pairs with a model's labels; 'any' for the only model.",
+    "encoding": option(
+        "--encoding", metavar="[FILE=]NAME", multiple=True, help="The encoding of text that is not UTF-8."
     ),
+    "sheet": option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
+    "order": option("--order", type=one_of(choices.Order), help="Which column orders a run that has both."),
+    "chunks": option("--chunks", metavar="SEP|FILE", help="Map chunk ids to documents, by a separator or a table."),
+    "merge_urls": flag("--merge-urls", help="Take links that differ in http/https, www or a last slash as one."),
+    "grades": option("--grades", metavar="MARK=N,...", multiple=True, help="What marks mean: good=2,fair=1,bad=0."),
+    "chunked_judgments": flag("--chunked-judgments", help="Map the judged ids too."),
+    "subtopics": flag("--subtopics", help="The judgments are by subtopic."),
+    "model_labels": option(
+        "--model-labels", metavar="MODEL|FILE", help="Bring in a model's labels; 'any' for a study's only model."
+    ),
+    "assessor": option("--assessor", metavar="NAME", help="Only this assessor's judgments."),
+    "top_grade": option(
+        "--top-grade",
+        metavar="N",
+        type=click.FloatRange(1, 1000),
+        help="The best grade on the scale, if no judgment has it yet.",
+    ),
+}
+
+
+def _reading(*, up_to: str = "top_grade", without: str = "") -> Decorator:
+    names = list(_READING)
+    return together(*(_READING[name] for name in names[: names.index(up_to) + 1] if name != without))
+
+
+# As the classes of keywords in `api.keywords`.
+file_options, run_options, judgment_options = (
+    _reading(up_to="sheet"),
+    _reading(up_to="merge_urls"),
+    _reading(up_to="assessor"),
 )
+rater_options, reading = _reading(without="assessor"), _reading()
 more_judgments = option(
     "-j", "--judgments", "more", metavar="FILE", multiple=True, help="More judgments, such as a filled-in sheet."
 )
@@ -126,7 +161,7 @@ measures = together(
 )
 ties = option(
     "--ties",
-    type=click.Choice(["id", "average"]),
+    type=one_of(choices.Ties),
     default="id",
     help="Order tied scores by id, or average over all orders.",
 )
@@ -147,24 +182,34 @@ def judged(options: dict[str, Any]) -> Any:
 
 
 def text_file(*names: str, help: str) -> Decorator:
-    """An option that names a file, and whose value is the file's text."""
+    """An option that names a file of text, or "-" for standard input."""
 
-    def read(context: click.Context, parameter: click.Parameter, path: str | None) -> str | None:
-        return sys.stdin.read() if path == "-" else path and read_text(path)
+    def given(context: click.Context, parameter: click.Parameter, path: str | None) -> str | Path | None:
+        return sys.stdin.read() if path == "-" else Path(path) if path else None
 
-    return option(*names, metavar="FILE", callback=read, help=help)
+    return option(*names, metavar="FILE", callback=given, help=help)
+
+
+def voice() -> Terminal:
+    return Terminal(cli.commands, click.get_current_context().info_name)
 
 
 def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def show(call: Callable[..., "Result"], *arguments: Any, format: str, digits: int | None, **options: Any) -> Any:
+def tell_notes(notes: Iterable[Note]) -> None:
+    for note in notes:
+        tell(f"Note: {note.message.worded(voice())}")
+
+
+def show(
+    call: Callable[..., "Result"], *arguments: Any, format: choices.TextFormat, digits: int | None, **options: Any
+) -> Any:
     """Make a library call, and print its result and its notes."""
     result = call(*arguments, **options)
-    print(result.render(format, digits), flush=True)
-    for note in result.notes:
-        tell(f"Note: {note}")
+    print(result.render(format, digits, voice=voice()), flush=True)
+    tell_notes(result.notes)
     return result
 
 

@@ -49,7 +49,14 @@ def joined(parts: Iterable[Iterable[T]]) -> list[T]:
 
 
 def ratio(top: Array, bottom: Array | float) -> Array:
-    """top / bottom, and 0 where bottom is 0."""
+    """Division that gives 0 for a divisor of 0, for measures of your own.
+
+    top, bottom: the dividends, and the divisor or divisors.
+
+    >>> import numpy as np
+    >>> sj.ratio(np.array([1, 1]), np.array([2, 0])).tolist()
+    [0.5, 0.0]
+    """
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from searchjudge.data.arrays import Array, starts_of, stretches
 from searchjudge.data.index import Index
+from searchjudge.errors import Note
 
 T = TypeVar("T")
 
@@ -34,13 +35,22 @@ class Judgments:
     query: Array  # for each pair, its query's place in `queries`
     docs: pl.Series
     grades: Array
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     spelling: frozenset[str] = frozenset()  # the rules by which ids were tidied
     has_gaps: bool = False  # the source left pairs open, so it is no answer key
+    has_holes: bool = False  # a study among the sources has pooled pairs with no grade
+    pooled: bool = False  # the grades are marks on the runs' own results
+    unnamed_numbers: bool = False  # nothing in the source but their size tells the grades from scores
     scale_top: float = 0.0  # the best grade that could be given, where the source says
     subtopics: Subtopics | None = None
     details: pl.DataFrame | None = None  # the rows as read, with their lines and any other columns
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def none(cls) -> "Judgments":
+        """What there is before anything is judged."""
+        ids = pl.Series(dtype=pl.String)
+        return cls("the judgments", ids, np.zeros(0, np.int64), ids, np.zeros(0))
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what can be worked out again. Hashes may differ on another machine."""
@@ -126,6 +136,25 @@ class Judgments:
         grades = np.concatenate([self.grades, np.full(len(new), UNLISTED)])[order]
         return replace(self, query=query[order], docs=docs, grades=grades, subtopics=subtopics)
 
-    def to_frame(self) -> pl.DataFrame:
+    def only(self, queries: pl.Series) -> "Judgments":
+        """The judgments of those among these queries."""
+        chosen = self.queries.is_in(queries.implode()).to_numpy()
+        kept, subtopics, details = chosen[self.query], self.subtopics, self.details
+        if subtopics is not None:
+            held = kept[subtopics.row]
+            numbers = np.unique(subtopics.subtopic[held], return_inverse=True)[1]
+            subtopics = Subtopics((kept.cumsum() - 1)[subtopics.row[held]], numbers, subtopics.grade[held])
+        return replace(
+            self,
+            queries=self.queries.filter(chosen),
+            query=(chosen.cumsum() - 1)[self.query[kept]],
+            docs=self.docs.filter(kept),
+            grades=self.grades[kept],
+            subtopics=subtopics,
+            details=None if details is None else details.filter(pl.col("query").is_in(queries.implode())),
+            has_gaps=not self.is_answer_key,
+        )
+
+    def pairs(self) -> pl.DataFrame:
         """One row for each pair: query, doc and grade."""
         return pl.DataFrame({"query": self.queries.gather(self.query), "doc": self.docs, "grade": self.grades})

@@ -4,59 +4,62 @@ Rows have `query`, `doc` and `grade`, and say where they stood in `source` and `
 `ruling` and `subtopic`. A row with no `doc` stands for a query that was judged to have nothing relevant.
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from searchjudge.data.index import encode
 from searchjudge.data.judgments import Judgments, Subtopics
-from searchjudge.errors import InputError, counted, quoted
+from searchjudge.data.places import place_of
+from searchjudge.errors import InputError, Kind, Place, counted, note, quoted, remedy
 
 PAIR = ["query", "doc"]
 RULING = pl.col("ruling").cast(pl.String).str.to_lowercase().is_in(["true", "yes", "1"]).fill_null(False)
 
 
-def place(row: Mapping[str, Any]) -> str:
-    """Where a row stood, such as "qrels.txt, line 7"."""
-    return row["source"] if row.get("line") is None else f"{row['source']} {row['line']}"
-
-
 def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: bool = False) -> Judgments:
     """Judgments from rows. `pooled` says that the rows are several engines' results, where repeats are expected."""
     notes = []
+
+    def say(kind: Kind, text: str) -> None:
+        notes.append(note(kind, text, place=Place(name)))
+
     blank = rows["grade"].is_null() & rows["doc"].is_not_null()
     given = rows.filter(~blank) if blank.any() else rows
     if given.is_empty():
-        raise InputError(f"{name} holds no grades: every mark is empty. Fill in the marks first.")
+        raise InputError(
+            f"{name} holds no grades: every mark is empty. Fill in the marks first.", kind="empty", place=Place(name)
+        )
     queries = given["query"].unique(maintain_order=True) if given["doc"].has_nulls() else None
     given = given.drop_nulls("doc") if queries is not None else given
     judgments = _grouped(name, given, queries)
     if by_subtopic or judgments.index.may_repeat():
         if by_subtopic and "subtopic" not in given.columns:
-            raise InputError(f"{name} has no subtopics. Diversity measures need: query, subtopic, document, grade.")
+            raise InputError(
+                f"{name} has no subtopics. Diversity measures need: query, subtopic, document, grade.",
+                kind="missing",
+                place=Place(name),
+            )
         within = [*PAIR, "subtopic"] if by_subtopic else PAIR
         single = without_repeats(given, within)
         if len(single) < len(given) and not pooled:
-            notes.append(f"{name}: merged {counted(len(given) - len(single), 'repeated judgment')} of equal grade.")
+            say("merged", f"merged {counted(len(given) - len(single), 'repeated judgment')} of equal grade.")
         if "assessor" in single.columns:
             grade = pl.col("grade")
             agreed = grade.filter(grade >= 0).quantile(0.5, "lower").fill_null(-1.0)
             if "ruling" in single.columns:
                 agreed = grade.filter(RULING).last().fill_null(agreed)
             if single.n_unique(within) < len(single):
-                notes.append(f"{name}: where several assessors graded a pair, the lower median or a ruling counts.")
+                say("merged", "where several assessors graded a pair, the lower median or a ruling counts.")
             single = single.group_by(within, maintain_order=True).agg(agreed)
         best = single.group_by(PAIR, maintain_order=True).agg(pl.col("grade").max()) if by_subtopic else single
         judgments = _grouped(name, best, judgments.queries)
         if by_subtopic:
             judgments.subtopics = _subtopics(judgments, single)
-            notes.append(f"{name}: measures that know no subtopics take each document's best grade.")
+            say("assumption", "measures that know no subtopics take each document's best grade.")
     if blank.any():
         open_pairs = rows.filter(blank).select(PAIR).unique()
         if left := int((judgments.rows_of(open_pairs) < 0).sum()):
-            notes.append(f"{name}: {counted(left, 'pair')} with an empty mark counted as unjudged.")
+            say("unjudged", f"{counted(left, 'pair')} with an empty mark counted as unjudged.")
             judgments.has_gaps = True
     judgments.notes, judgments.details = notes, rows
     return judgments
@@ -73,12 +76,16 @@ def without_repeats(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
     if clashing.is_empty():
         return distinct
     first, second = next(iter(clashing.group_by(within, maintain_order=True)))[1].head(2).iter_rows(named=True)
-    advice = "Correct one of them or, if several people judged, add an assessor column."
-    if first.get("subtopic") != second.get("subtopic"):
-        advice = "If the second column names subtopics, pass --subtopics to take each document's best grade."
+    by_subtopic = remedy(
+        "If the second column names subtopics, and each document's best grade is to count", subtopics=True
+    )
     raise InputError(
-        f"{place(second)}: {quoted(second['doc'])} is marked {second['grade']:g} for query {quoted(second['query'])}, "
-        f"which conflicts with the {first['grade']:g} at {place(first)}. {advice}"
+        f"{quoted(second['doc'])} is marked {second['grade']:g} for query {quoted(second['query'])}, "
+        f"which conflicts with the {first['grade']:g} at {place_of(first)}. "
+        "Correct one of them or, if several people judged, add an assessor column.",
+        *([by_subtopic] if first.get("subtopic") != second.get("subtopic") else []),
+        kind="conflict",
+        place=place_of(second),
     )
 
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from searchjudge.data.arrays import Array, descending, distinct, floats, in_threads, joined, spans, starts_of
 from searchjudge.data.index import grouped, hash_ids, pair_keys
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import InputError, Note, quoted
 
 T = TypeVar("T")
 Respell = Callable[[pl.Series], pl.Series]
@@ -47,7 +47,14 @@ class Block:
         starts = starts_of(np.bincount(query[keep], minlength=len(queries)))
         return cls(queries, starts, docs.gather(keep), scores[keep], hashes[keep], len(docs) - len(keep))
 
-    def top(self, depth: int | None, with_ties: bool = False) -> pl.DataFrame:
+    def only(self, queries: pl.Series) -> "Block":
+        chosen = self.queries.is_in(queries.implode()).to_numpy()
+        lengths = np.diff(self.starts)[chosen]
+        rows = spans(self.starts[:-1][chosen], lengths)
+        docs = self.docs.gather(rows) + ""  # copied, so that they keep no block in memory
+        return Block(self.queries.filter(chosen), starts_of(lengths), docs, self.scores[rows], self.hashes[rows], 0)
+
+    def top(self, depth: int | None, *, with_ties: bool = False) -> pl.DataFrame:
         """The first results of each query in their final order, and if asked those that tie with the last."""
         lengths = np.diff(self.starts)
         shown = lengths if depth is None else np.minimum(lengths, depth)
@@ -75,18 +82,26 @@ class Run:
     def __init__(self, name: str, spelling: frozenset[str] = frozenset()) -> None:
         self.name = name
         self.spelling = spelling
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.has_scores = True  # if not, the blocks' scores only stand for the order
         self.by_position = False  # only the order of the rows ranks them, so two parts cannot be merged
+        self.from_chunks = False  # its ids were mapped from chunks to documents
         self.details: pl.DataFrame | None = None  # the rows as read, where they hold text or other columns
+
+    def take_traits(self, other: "Run") -> None:
+        self.has_scores, self.by_position, self.from_chunks = other.has_scores, other.by_position, other.from_chunks
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         """The result of `work` on each block. It may run on several threads, and more than once for a query."""
         raise NotImplementedError
 
-    def top(self, depth: int | None = None, with_ties: bool = False) -> pl.DataFrame:
+    def top(self, depth: int | None = None, *, with_ties: bool = False) -> pl.DataFrame:
         """The first results of each query: query, doc, rank and score."""
-        return pl.concat(self.scan(lambda block: block.top(depth, with_ties)))
+        return pl.concat(self.scan(lambda block: block.top(depth, with_ties=with_ties)))
+
+    def top_of(self, queries: pl.Series, depth: int | None) -> pl.DataFrame:
+        """The same, for a few queries."""
+        return pl.concat(self.scan(lambda block: block.only(queries).top(depth)))
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}>"
@@ -151,13 +166,38 @@ class MappingRun(Run):
 
         return [one(part) for part in portions(everything)]
 
+    def top_of(self, queries: pl.Series, depth: int | None) -> pl.DataFrame:
+        wanted = set(queries)
+        chosen = {query: each for query, each in zip(self.queries, self.results, strict=True) if query in wanted}
+        return MappingRun(self.name, list(chosen), list(chosen.values())).top(depth)
+
+
+class HeldRun(Run):
+    """A copy of another run, or of some of its queries, that no later change to a file or a dict can reach."""
+
+    def __init__(self, run: Run, queries: pl.Series | None = None) -> None:
+        def held(block: Block) -> Block:
+            block = block if queries is None else block.only(queries)
+            return replace(block, scores=block.scores.copy(), hashes=block.hashes[:0].copy())  # those differ by machine
+
+        self.blocks = run.scan(held)
+        super().__init__(run.name, run.spelling)
+        self.take_traits(run)
+        self.notes, self.details = list(run.notes), run.details
+        if queries is not None and run.details is not None:
+            self.details = run.details.filter(pl.col("query").is_in(queries.implode()))
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        return list(in_threads(lambda block: work(replace(block, hashes=hash_ids(block.docs))), self.blocks))
+
 
 class RespelledRun(Run):
     """Another run with its ids rewritten, as from chunks to their documents."""
 
     def __init__(self, run: Run, spelling: frozenset[str], queries: Respell, docs: Respell) -> None:
         super().__init__(run.name, spelling)
-        self.notes, self.has_scores, self.by_position = run.notes, run.has_scores, run.by_position
+        self.take_traits(run)
+        self.notes = run.notes  # shared, since a run in a file gains notes as it is read
         if run.details is not None:
             self.details = run.details.with_columns(query=queries(run.details["query"]), doc=docs(run.details["doc"]))
         self._run, self._queries, self._docs = run, queries, docs

@@ -8,19 +8,12 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
+from searchjudge.data.headers import RESULT_FIELDS
 from searchjudge.data.runs import id_text
 from searchjudge.errors import InputError
 from searchjudge.transport import Failed
 
 Result = tuple[str, float | None, str | None, str | None, str | None]  # id, score, title, text, url
-
-_NAMES = (
-    ("doc_id", "docno", "docid", "id", "_id", "node_id", "id_"),
-    ("score", "_score"),
-    ("title", "name"),
-    ("text", "page_content", "content", "body"),
-    ("url", "link"),
-)
 
 
 def as_text(value: Any) -> str | None:
@@ -57,7 +50,7 @@ def _of_object(item: Any) -> Result:
         return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 
     holders = [item, get(item, "metadata"), get(item, "payload")]
-    found = ((get(holder, name) for holder in holders for name in names) for names in _NAMES)
+    found = ((get(holder, name) for holder in holders for name in names) for names in RESULT_FIELDS.values())
     return result(*(next((each for each in values if each is not None), None) for values in found))
 
 

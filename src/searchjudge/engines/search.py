@@ -46,7 +46,8 @@ class Engine:
             )
         except ValueError as error:
             raise InputError(
-                f'The engine\'s body is not valid JSON ({error}). Keep each slot in quotes, as in "{{size}}".'
+                f'The engine\'s body is not valid JSON ({error}). Keep each slot in quotes, as in "{{size}}".',
+                kind="unreadable",
             ) from None
         self._template = json.dumps(
             [settings.url, settings.path, settings.params, self._body, settings.form], default=str

@@ -2,13 +2,13 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from importlib.resources import files
 from typing import Any, get_args, get_origin
 
 from searchjudge.disk import read_text
-from searchjudge.errors import InputError, one_of, quoted, suggestion
+from searchjudge.errors import InputError, Place, quoted, suggestion
 
 PRESETS = tomllib.loads((files(__package__) / "presets.toml").read_text())
 ESCAPES = ("none", "lucene", "words")
@@ -58,14 +58,20 @@ def _fits(value: Any, kind: Any) -> bool:
     return type(value) is kind or (kind is float and type(value) is int)
 
 
+def _known(file: str, key: str, value: str, choices: Iterable[str]) -> str:
+    if value not in choices:
+        raise InputError(f"{key} cannot be {quoted(value)}.", place=Place(file), choices=choices)
+    return value
+
+
 def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = None) -> Settings:
     name = "the engine" if isinstance(given, Mapping) else os.fspath(given)
     try:
         given = given if isinstance(given, Mapping) else tomllib.loads(read_text(given))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}.") from None
+        raise InputError(f"{name} is not valid TOML: {error}.", kind="unreadable", place=Place(name)) from None
     own: dict[str, Any] = {key.lower(): value for key, value in given.items()} | ({"depth": depth} if depth else {})
-    kind = one_of(f"{name}: engine", str(own.pop("engine", "http")).lower(), PRESETS)
+    kind = _known(name, "engine", str(own.pop("engine", "http")).lower(), PRESETS)
     preset = PRESETS.get(PRESETS[kind].get("like"), {}) | PRESETS[kind]
     preset.pop("like", None)
     if isinstance(own.get("fields"), str):
@@ -78,10 +84,11 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
                 if key in ("api_key", "password", "token")
                 else suggestion(key, kinds)
             )
-            raise InputError(f"{name}: there is no key {quoted(key)}.{hint}")
+            raise InputError(f"there is no key {quoted(key)}.{hint}", place=Place(name))
         if not _fits(value, kinds[key]):
             raise InputError(
-                f"{name}: {key} must be {getattr(kinds[key], '__name__', kinds[key])}, not {type(value).__name__}."
+                f"{key} must be {getattr(kinds[key], '__name__', kinds[key])}, not {type(value).__name__}.",
+                place=Place(name),
             )
     if {"body", "form", "params"} & set(own):  # the user's request may collapse results, so the total proves nothing
         preset.pop("total", None)
@@ -92,15 +99,17 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
     settings = Settings(
         **(preset | own | ({"form": preset["form"] | own["form"]} if "form" in preset and "form" in own else {}))
     )
-    one_of(f"{name}: escape", settings.escape, ESCAPES)
-    for key in ("url", "hits", *["index"] * ("{index}" in settings.path), *["fields"] * (kind == "solr")):
-        if not getattr(settings, key):
-            raise InputError(f"{name} lacks the key {key}. Add it.")
+    _known(name, "escape", settings.escape, ESCAPES)
+    required = {"url": True, "hits": True, "index": "{index}" in settings.path, "fields": kind == "solr"}
+    for key, is_required in required.items():
+        if is_required and not getattr(settings, key):
+            raise InputError(f"{name} lacks the key {key}. Add it.", kind="missing", place=Place(name))
     if not 1 <= settings.depth <= settings.max_depth or settings.page_size < 1:
         raise InputError(
-            f"{name}: depth must be from 1 to {settings.max_depth:,}, past which the engine cuts results off, and "
-            "page_size "
-            "1 or more. If your engine allows more, set max_depth."
+            f"depth must be from 1 to {settings.max_depth:,}, past which the engine cuts results off, and "
+            "page_size 1 or more. If your engine allows more, set max_depth.",
+            place=Place(name),
         )
-    settings.url = settings.url.rstrip("/").removesuffix("/solr" * (kind == "solr")) if settings.path else settings.url
+    if settings.path:
+        settings.url = settings.url.rstrip("/").removesuffix("/solr" if kind == "solr" else "")
     return settings

@@ -1,10 +1,28 @@
 """Rank-biased overlap between two runs, which needs no judgments."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import ratio
 from searchjudge.data.index import encode
+from searchjudge.data.runs import Run
+from searchjudge.errors import InputError, Note, counted, listed, note
+
+
+def overlap_of(runs: Sequence[Run], p: float, depth: int | None) -> tuple[dict[str, float], list[Note]]:
+    """Each query's overlap, and notes."""
+    if len(runs) != 2:
+        raise InputError(f"Overlap is between two runs, but there are {len(runs)}: {listed(run.name for run in runs)}.")
+    first, second = (run.top(depth) for run in runs)
+    values = dict(rank_biased_overlap(first, second, p).iter_rows())
+    shared = first["query"].n_unique() + second["query"].n_unique() - len(values)
+    if not shared:
+        queries = (listed(top["query"].unique(maintain_order=True)) for top in (first, second))
+        raise InputError(f"The runs have no query in common: {' and '.join(queries)}.", kind="mismatch")
+    text = f"Only one run answers {counted(len(values) - shared, 'query')}. Such a query scores 0."
+    return values, [note("missing", text)] if shared < len(values) else []
 
 
 def rank_biased_overlap(first: pl.DataFrame, second: pl.DataFrame, p: float) -> pl.DataFrame:

@@ -1,22 +1,22 @@
-"""One run's value on each measure for each query, and what the user should know about those values."""
+"""One run's value on each measure for each query."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
 
-import numpy as np
-
-from searchjudge.data.arrays import Array
-from searchjudge.data.judgments import Judgments
-from searchjudge.errors import InputError, counted, listed, one_of
+from searchjudge.choices import Ties
+from searchjudge.data.arrays import Array, in_threads
+from searchjudge.data.judgments import UNLISTED, Judgments
+from searchjudge.data.runs import MappingRun, Run
+from searchjudge.errors import InputError, one_of
+from searchjudge.evaluation.matching import matched
 from searchjudge.measures.registry import DEFINITIONS, Measure
-from searchjudge.ranking.hits import Ranked
+from searchjudge.ranking.hits import Hits, Ranked
 from searchjudge.ranking.join import Joined
-
-TIES = ("id", "average")
 
 
 @dataclass(slots=True)
-class Scored:
+class MeasuredRun:
     """Arrays have one entry for each judged query."""
 
     name: str
@@ -25,101 +25,54 @@ class Scored:
     unjudged_queries: int
     repeats: int
     found_nothing: bool  # no result at all is among the judgments
-    ranked: Ranked | None = None
-    samples: dict[str, Array] | None = None  # for an estimate: the values under each draw of the unjudged grades
+    ranked: Ranked | None = None  # a run that was scored in shards has none
+    samples: dict[str, Array] | None = None  # for an estimate, (draws, queries): the values under each draw of grades
 
 
-def check_ties(ties: str, measures: Sequence[Measure]) -> bool:
+def averages_ties(ties: Ties, measures: Sequence[Measure]) -> bool:
     """Whether to average over the orders of ties."""
-    if one_of("--ties", ties, TIES) == "average":
+    if one_of("ties", ties, get_args(Ties)) == "average":
         for each in measures:
             if not each.definition.tie_aware:
                 able = ", ".join(name for name, definition in DEFINITIONS.items() if definition.tie_aware)
-                raise InputError(f"--ties average cannot compute {each.label}. It works for {able}.")
+                raise InputError(f"cannot be 'average' for {each.label}. That works for {able}.", subject="ties")
     return ties == "average"
 
 
-def score(name: str, joined: Joined, measures: Sequence[Measure]) -> Scored:
+def measure_run(name: str, joined: Joined, measures: Sequence[Measure]) -> MeasuredRun:
     ranked = joined.ranked
     values = {each.label: each(ranked) for each in measures}
-    return Scored(name, values, ranked.retrieved, joined.unjudged_queries, joined.repeats, not len(ranked.row), ranked)
+    return MeasuredRun(
+        name, values, ranked.retrieved, joined.unjudged_queries, joined.repeats, not len(ranked.row), ranked
+    )
 
 
-def estimate(
-    scored: Sequence[Scored],
-    rankings: Sequence[Ranked],
-    measures: Sequence[Measure],
-    draws: Iterable[Judgments],
-    caution: float,
-) -> None:
-    """Set the runs' values to their means over draws of the grades. The samples spread `caution` times wider."""
+def measure_runs(
+    judgments: Judgments, runs: Sequence[Run], measures: Sequence[Measure], *, average: bool = False
+) -> list[MeasuredRun]:
+    def one(run: Run) -> MeasuredRun:
+        return measure_run(run.name, matched(judgments, run, average=average), measures)
 
-    def under(judgments: Judgments) -> Array:
-        return np.array(
-            [[each(drawn) for each in measures] for drawn in (ranked.regraded(judgments) for ranked in rankings)]
-        )
-
-    for run, of_run in zip(scored, np.stack(list(map(under, draws)), axis=2), strict=True):
-        assert run.samples is not None
-        for each, samples in zip(measures, of_run, strict=True):
-            mean = np.where(np.ptp(samples, axis=0) == 0, samples[0], samples.mean(axis=0))
-            run.values[each.label], run.samples[each.label] = mean, mean + caution * (samples - mean)
+    return list(map(one, runs) if isinstance(runs[0], MappingRun) else in_threads(one, runs))
 
 
-def judgment_notes(judgments: Judgments, measures: Sequence[Measure]) -> list[str]:
-    notes = list(judgments.notes)
-    thresholds = sorted({each.values["rel"] for each in measures if each.values.get("rel")})
-    for rel in thresholds or [np.nextafter(0, 1)]:
-        if (empty := judgments.total(rel) == 0).any():
-            grade = f" at grade {rel:g} or more" if thresholds not in ([], [1]) else ""
-            notes.append(
-                f"Nothing is relevant{grade} for {counted(int(empty.sum()), 'judged query')} "
-                f"({listed(judgments.queries.filter(empty))}). Such a query scores 0."
-            )
-    for each in measures:
-        if each.label.startswith("Accuracy") or (each.label.startswith("SetF") and each.values["beta"] != 1):
-            meaning = "BEIR's, which is Success" if each.label[0] == "A" else "the textbook F-beta"
-            notes.append(f"{each.label} is {meaning}. ir_measures means something else by that name.")
-    if (judgments.grades != judgments.grades.round()).any():
-        notes.append("Some grades are fractions. Graded measures use them as they are; relevant means 1 or more.")
-    return notes
+def measure_with_holes(
+    judgments: Judgments, extended: Judgments, runs: Sequence[Run], measures: Sequence[Measure], *, average: bool
+) -> tuple[list[Ranked], list[MeasuredRun]]:
+    """The rankings with the unjudged pairs that `extended` lists, and the scores without those."""
+
+    def one(run: Run) -> tuple[Ranked, MeasuredRun]:
+        joined = matched(judgments, run, average=average, extended=extended)
+        whole = joined.ranked
+        return whole, measure_run(run.name, replace(joined, ranked=whole.where(whole.grade > UNLISTED)), measures)
+
+    rankings, measured = zip(*in_threads(one, runs), strict=True)
+    return list(rankings), list(measured)
 
 
-def run_notes(judgments: Judgments, scored: Scored, measures: Sequence[Measure]) -> list[str]:
-    notes = []
-    if (missing := scored.retrieved == 0).any():
-        notes.append(
-            f"no results for {counted(int(missing.sum()), 'judged query')} of {len(missing):,} "
-            f"({listed(judgments.queries.filter(missing))}). A missing query scores 0."
-        )
-    if scored.unjudged_queries:
-        notes.append(f"left out {counted(scored.unjudged_queries, 'query')} with no judgments.")
-    if scored.repeats:
-        notes.append(f"dropped {counted(scored.repeats, 'duplicate result')}. A document keeps its best place.")
-    if scored.found_nothing:
-        notes.append(
-            f"none of its documents is among the judged ones ({listed(judgments.docs)}). "
-            "Check that both use the same kind of id."
-        )
-    if scored.ranked is not None and scored.samples is None:
-        notes += _tie_notes(scored.ranked, scored.values, measures)
-    return [f"{scored.name}: {note}" for note in notes]
+def rankings_of(measured: Sequence[MeasuredRun]) -> list[Ranked]:
+    return [each.ranked for each in measured if each.ranked is not None]
 
 
-def _tie_notes(ranked: Ranked, values: dict[str, Array], measures: Sequence[Measure]) -> list[str]:
-    if ranked.ties is None or ranked.average:
-        return []
-    tied = ranked.sum(ranked.ties[1] > 1) > 0
-    part = ranked.where(tied[ranked.query])
-    worst, best = part.ties_broken(best=False), part.ties_broken(best=True)
-    moved = []
-    for each in measures:
-        low, high = sorted(each.summarise(np.where(tied, each(order), values[each.label])) for order in (worst, best))
-        if high - low >= 5e-5 and each.definition.shape != "fixed":
-            moved.append(f"{each.label} from {low:.4f} to {high:.4f}")
-    if not moved:
-        return []
-    return [
-        f"tied scores could move {', '.join(moved[:3])}{' and more' * (len(moved) > 3)}. "
-        "Ties are ordered by document id; --ties average gives the mean over all orders."
-    ]
+def hits_of(measured: Sequence[MeasuredRun], rel: float = 1) -> dict[str, Hits]:
+    return {each.name: each.ranked.relevant(rel) for each in measured if each.ranked is not None}

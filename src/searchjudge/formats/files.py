@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from searchjudge.disk import is_database, is_side_file, open_plain, refuse_database
-from searchjudge.errors import InputError
+from searchjudge.errors import InputError, Place, remedy
 
 LONGEST_LINE = 16 << 20
 BLOCK_BYTES = 3 << 20
@@ -53,7 +53,9 @@ def files_in(path: str | os.PathLike[str]) -> list[Path]:
         if each.is_file() and not each.name.startswith((".", "_", "~$")) and not is_side_file(each)
     )
     if not files:
-        raise InputError(f"{path} is an empty folder. Name a file, or a folder of them.")
+        raise InputError(
+            f"{path} is an empty folder. Name a file, or a folder of them.", kind="empty", place=Place(str(path))
+        )
     return files
 
 
@@ -72,18 +74,23 @@ class Source:
         elif not os.path.isfile(self.path):
             with self._errors(), open(self.path, "rb") as pipe:
                 self._spool(pipe)
-        self.given_path = self.path
+        elif is_study_name(self.path) and not os.path.getsize(self.path):
+            raise InputError(f"{self.name} is cut short: the file is empty.", kind="storage", place=Place(self.name))
         self.binary = "study" if is_database(self.path) else self._by_signature()
         if encoding and not self.binary:
             try:
                 with self.open() as stream:
                     self._spool(io.TextIOWrapper(stream, encoding, newline=""))
             except LookupError:
-                raise InputError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or utf-16.") from None
+                raise InputError(
+                    f"cannot be {encoding!r}. Try cp1252, latin-1 or utf-16.", subject="encoding"
+                ) from None
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.name} is not in the encoding {encoding} ({error}). "
-                    "If the files differ, name one for each: --encoding FILE=NAME."
+                    f"{self.name} is not in the encoding {encoding} ({error}).",
+                    remedy("To name an encoding for this file alone", encoding={self.name: "NAME"}),
+                    kind="unreadable",
+                    place=Place(self.name),
                 ) from None
 
     def _by_signature(self) -> str | None:
@@ -108,9 +115,17 @@ class Source:
         try:
             yield
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{self.name} is a damaged or incomplete gzip file ({error}). Copy it again.") from None
+            raise InputError(
+                f"{self.name} is a damaged or incomplete gzip file ({error}). Copy it again.",
+                kind="unreadable",
+                place=Place(self.name),
+            ) from None
         except OSError as error:
-            raise InputError(f"Cannot read {self.name}: {error.strerror or error}. Check the path.") from None
+            raise InputError(
+                f"Cannot read {self.name}: {error.strerror or error}. Check the path.",
+                kind="unreadable",
+                place=Place(self.name),
+            ) from None
 
     @contextmanager
     def open(self) -> Iterator[Any]:
@@ -149,8 +164,11 @@ class Source:
             at = error.start + (len(BOM) if data.startswith(BOM) else 0)
         line = lines_before + data.count(b"\n", 0, at) + 1
         raise InputError(
-            f"{self.name}, line {line}: the byte 0x{data[at]:02x} is not UTF-8 text. "
-            "Name the file's encoding, as in --encoding cp1252 or --encoding utf-16, or save it as UTF-8."
+            f"the byte 0x{data[at]:02x} is not UTF-8 text. Save the file as UTF-8, or name its encoding.",
+            remedy("For Western text from Windows", encoding={self.name: "cp1252"}),
+            remedy("For Excel's Unicode text", encoding={self.name: "utf-16"}),
+            kind="unreadable",
+            place=Place(self.name, line),
         )
 
     def blocks(self, cut: Callable[[bytes, int], int] | None = None) -> Iterator[bytes]:
@@ -163,8 +181,9 @@ class Source:
                 end = data.rfind(b"\n") + 1
                 if unfinished + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:
                     raise InputError(
-                        f"{self.name}, line {self.lines_before(offset) + 1}: the line is longer than the limit of "
-                        f"{LONGEST_LINE >> 20} MiB. Give one record on each line."
+                        f"the line is longer than the limit of {LONGEST_LINE >> 20} MiB. Give one record on each line.",
+                        kind="limit",
+                        place=Place(self.name, self.lines_before(offset) + 1),
                     )
                 offset, unfinished = (
                     (offset + unfinished + end, len(data) - end) if end else (offset, unfinished + len(data))
@@ -199,12 +218,6 @@ def unix_lines(data: bytes) -> bytes:
     return data.removeprefix(BOM).replace(b"\n" + BOM, b"\n") if BOM[:1] in data else data
 
 
-def refuse_overwrite(path: str | os.PathLike[str], force: bool) -> None:
-    refuse_database(path)
-    if not force and os.path.isfile(path) and os.path.getsize(path):
-        raise InputError(f"{path} exists, and may hold someone's work. Choose another name, or pass --force.")
-
-
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file to write, which takes the path's place only once it is complete."""
@@ -225,7 +238,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another place.",
+            kind="output",
+            place=Place(str(path)),
+        ) from None
     finally:
         if not special and os.path.exists(draft):
             draft.unlink()

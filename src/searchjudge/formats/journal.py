@@ -23,7 +23,7 @@ class Journal:
         try:
             self._file = open(self.path, "a+b")  # noqa: SIM115 (closed with this object)
         except OSError as error:
-            raise InputError(f"Cannot write {output}: {error.strerror}. Choose another place.") from None
+            raise InputError(f"Cannot write {output}: {error.strerror}. Choose another place.", kind="output") from None
         self._file.seek(0)
         line = b"\n"
         for line in self._file:
@@ -33,7 +33,8 @@ class Journal:
                 continue
             if job == self._job:
                 self.done[tuple(key)] = result
-        self._file.write(b"" if line.endswith(b"\n") else b"\n")
+        if not line.endswith(b"\n"):
+            self._file.write(b"\n")
 
     def add(self, key: tuple[str, ...], result: Any) -> None:
         with self._lock:

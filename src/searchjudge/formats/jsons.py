@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from searchjudge.errors import InputError
+from searchjudge.errors import InputError, Place
 from searchjudge.formats.files import Source, unix_lines
 
 DEEPEST = 100
@@ -53,7 +53,11 @@ def _check_depth(source: Source, data: bytes) -> None:
         return int(np.where((brackets == 91) | (brackets == 123), 1, -1).cumsum().max(initial=0))
 
     if depth(data) > DEEPEST and depth(re.sub(rb'"(?:[^"\\\n]|\\.)*+"?', b"", data)) > DEEPEST:
-        raise InputError(f"{source.name} is nested deeper than the limit of {DEEPEST} levels. Flatten it.")
+        raise InputError(
+            f"{source.name} is nested deeper than the limit of {DEEPEST} levels. Flatten it.",
+            kind="limit",
+            place=Place(source.name),
+        )
 
 
 def _loads(source: Source, text: str, lines_before: int = 0) -> Any:
@@ -62,7 +66,9 @@ def _loads(source: Source, text: str, lines_before: int = 0) -> Any:
     except (ValueError, RecursionError) as error:
         line = lines_before + getattr(error, "lineno", 1)
         reason = getattr(error, "msg", error)
-        raise InputError(f"{source.name}, line {line}: this is not valid JSON ({reason}). Correct it.") from None
+        raise InputError(
+            f"this is not valid JSON ({reason}). Correct it.", kind="unreadable", place=Place(source.name, line)
+        ) from None
 
 
 def document(source: Source) -> Any:
@@ -87,7 +93,9 @@ def records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
             if line.strip():
                 record = _loads(source, line, number - 1)
                 if not isinstance(record, dict):
-                    raise InputError(f"{source.name}, line {number}: expected an object in braces. Correct the line.")
+                    raise InputError(
+                        "expected an object in braces. Correct the line.", place=Place(source.name, number)
+                    )
                 yield number, record
 
 
@@ -125,9 +133,13 @@ def foreign(data: Any, name: str) -> list[dict[str, Any]] | None:
         if isinstance(requests, list) and any(isinstance(each, dict) and "ratings" in each for each in requests):
             return _rank_eval(requests)
     except (KeyError, TypeError, AttributeError, ValueError) as error:
-        raise InputError(f"{name} has an entry that lacks or misuses {error}. Export it again.") from None
+        raise InputError(
+            f"{name} has an entry that lacks or misuses {error}. Export it again.", place=Place(name)
+        ) from None
     if "metric_score" in data and "details" in data:
-        raise InputError(f"{name} is a reply from _rank_eval. Give the request, which holds the ratings.")
+        raise InputError(
+            f"{name} is a reply from _rank_eval. Give the request, which holds the ratings.", place=Place(name)
+        )
     return None
 
 

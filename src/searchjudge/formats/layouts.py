@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from searchjudge.errors import EmptyInput, InputError, quoted
+from searchjudge.choices import Contents
+from searchjudge.errors import SWAPPED, EmptyInput, InputError, Place, quoted, remedy
 from searchjudge.formats import columns
 from searchjudge.formats.files import Source
-from searchjudge.formats.options import Kind, Reading
+from searchjudge.formats.options import Reading
 
-SWAPPED = "the arguments may be swapped: judgments come first, then runs."
 _UNUSED = ("0", "Q0", "q0")
 
 
@@ -42,15 +42,21 @@ class Sample:
         records = ((at, line) for at, line in enumerate(source.head, 1) if line.lstrip()[:1] not in ("", "#"))
         numbered = list(islice(records, 120))
         if not numbered:
-            raise EmptyInput(f"{source.name} is empty: it holds no records. Check the file, and what wrote it.")
+            raise EmptyInput(
+                f"{source.name} is empty: it holds no records. Check the file, and what wrote it.",
+                place=Place(source.name),
+            )
         self.header: list[str] = []
         self.skip = 0
         for place, (at, line) in enumerate(numbered[:5]):
-            if columns.is_header(line.split(), reading) and not any(map(_number, line.split())):
+            if columns.is_header(line.split(), reading.options) and not any(map(_number, line.split())):
                 self.header, self.skip, numbered = line.split(), at, numbered[place + 1 :]
                 break
         if not numbered:
-            raise EmptyInput(f"{source.name} is empty apart from its header. Check the file, and what wrote it.")
+            raise EmptyInput(
+                f"{source.name} is empty apart from its header. Check the file, and what wrote it.",
+                place=Place(source.name),
+            )
         self.first = numbered[0]
         lines = [line for _, line in numbered]
         self.separator, self.spaced_ids = self._separator(lines)
@@ -94,10 +100,10 @@ class Sample:
     def _counts_up(self, at: int, past: int = 4) -> bool:
         return self._steps(at) == {1} and max(_number(cell) or 0 for cell in self._column(at)) > past
 
-    def kind(self) -> Kind:
+    def kind(self) -> Contents:
         """What the file looks like, where the user has not said."""
         if self.header or self._given("judgments") or self._given("run"):
-            graded = "grade" in columns.roles_of(self.header, self.reading) or self._given("judgments")
+            graded = "grade" in columns.roles_of(self.header, self.reading.options) or self._given("judgments")
             return "judgments" if graded else "run"
         if self.width == 3:
             return "run" if self._counts_up(2, 2) or len(set(self._column(2))) > 20 else "judgments"
@@ -105,16 +111,18 @@ class Sample:
             return "run" if not self._constant(1) and self._steps(2) == {1} else "judgments"
         return "run" if self._numeric(4) else "judgments"
 
-    def _given(self, kind: Kind) -> dict[str, int]:
-        given = [(role, at) for role, at in columns.given_columns(self.reading) if at.isdecimal()]
+    def _given(self, kind: Contents) -> dict[str, int]:
+        given = [(role, at) for role, at in self.reading.options.named_columns if at.isdecimal()]
         roles = {"doc" if role == "url" else role: int(at) - 1 for role, at in given}
         if not {"query", "doc"} <= set(roles) or ("grade" in roles) != (kind == "judgments"):
             return {}
         if not all(0 <= at < self.width for at in roles.values()):
-            raise InputError(f"--columns: {self.source.name} has only the columns 1 to {self.width}.")
+            raise InputError(
+                f"can name only the columns 1 to {self.width}.", subject="columns", place=Place(self.source.name)
+            )
         return roles
 
-    def layout(self, kind: Kind) -> Layout:
+    def layout(self, kind: Contents) -> Layout:
         if roles := self._given(kind):
             self.reading.matched_columns.update(str(at + 1) for at in roles.values())
         elif self.header and len(self.header) == self.width:
@@ -123,14 +131,14 @@ class Sample:
             if any(map(columns.names_queries, self.first[1].replace(self.separator, "\t").split("\t")[:2])) and not any(
                 map(_number, self.rows[0] if self.skip else self.first[1].replace(self.separator, " ").split())
             ):
-                self._refuse("This header names no column of links or documents. Give one row for each result, or")
+                self._refuse("This header names no column of links or documents. Give one row for each result.")
             roles = self._run() if kind == "run" else self._judgments()
         width = min(self.width, max(roles.values()) + 1) if "tag" in roles and self.width > 7 else self.width
         tag = self.rows[0][roles["tag"]] if "tag" in roles else None
         return Layout(self.separator, width, roles, self.skip, self.spaced_ids, tag)
 
-    def _named(self, kind: Kind) -> dict[str, int]:
-        roles = columns.roles_of(self.header, self.reading, f"{self.source.name}, line {self.skip}")
+    def _named(self, kind: Contents) -> dict[str, int]:
+        roles = columns.assign_roles(self.header, self.reading, Place(self.source.name, self.skip))
         if self.header[roles.get("run", 0)].lower() == "tag":
             roles["tag"] = roles.pop("run")
         if kind == "judgments" and not {"grade", "rank"} & set(roles) and "score" in roles:
@@ -147,15 +155,15 @@ class Sample:
             or (self.width > 2 and self._counts_up(min(self.width, 4) - 1, 4 if self.width == 3 else 10))
             or self._ranked_four()
         ):
-            self._refuse(f"This looks like a run, not judgments, so {SWAPPED} Otherwise")
+            self._refuse(f"This looks like a run, not judgments, so {SWAPPED}")
         if self.width == 2:
             return {"query": 0, "doc": 1}
         if self.width == 3:
             if set(self._column(1)) <= set(_UNUSED) and len(self.rows) > 1:
-                self._refuse("The grade is missing. Add it, or")
+                self._refuse("The grade is missing. Add it.")
             return {"query": 0, "doc": 1, "grade": 2}
         if self.width < 2 or (self.separator != " " and not self._numeric(1) and not self._constant(1)):
-            self._refuse("Expected a header, or the fields: query, 0, document, grade. Otherwise")
+            self._refuse("Expected a header, or the fields: query, 0, document, grade.")
         return {"query": 0, "subtopic": 1, "doc": 2, "grade": 3}
 
     def _ranked_four(self) -> bool:
@@ -169,39 +177,43 @@ class Sample:
         if self.width == 4 and not self._constant(1) and self._numeric(2) and self._numeric(3):
             return self._with_whole_ranks({"query": 0, "doc": 1, "rank": 2, "score": 3})
         if self.width == 4 and self._numeric(3):
-            self._refuse(f"This looks like judgments, not a run, so {SWAPPED} Otherwise")
+            self._refuse(f"This looks like judgments, not a run, so {SWAPPED}")
         if self.width < 5 or not (self._numeric(4) or self._constant(1)):
-            self._refuse("Expected a header, or the fields: query, Q0, document, rank, score, tag. Otherwise")
+            self._refuse("Expected a header, or the fields: query, Q0, document, rank, score, tag.")
         roles = {"query": 0, "doc": 2, "score": 4} | ({"tag": 5} if self.width > 5 else {})
         unranked = not self._numeric(3) and self._numeric(4) and self.width < 7
         return roles if unranked else self._with_whole_ranks(roles | {"rank": 3})
 
     def _with_whole_ranks(self, roles: dict[str, int]) -> dict[str, int]:
         fractions = (not (_number(cell) or 0.0).is_integer() for cell in self._column(roles["rank"]))
-        if 2 * sum(fractions) > len(self.rows) and not self.reading.scores_decide:
-            self._refuse(
-                f"Field {roles['rank'] + 1} should be the rank, but looks like a score. Put the rank first, or"
-            )
+        if 2 * sum(fractions) > len(self.rows) and not self.reading.options.scores_decide:
+            self._refuse(f"Field {roles['rank'] + 1} should be the rank, but looks like a score. Put the rank first.")
         return roles
 
     def _third(self) -> str:
         """Whether the third of three fields is a rank or a score."""
-        if self.reading.order:
-            return self.reading.order
+        if self.reading.options.order:
+            return self.reading.options.order
         numbers = [_number(cell) or 0.0 for cell in self._column(2)]
         if not all(number.is_integer() and number >= 0 for number in numbers):
             return "score"
         steps = self._steps(2)
         if steps and (max(steps) < 0 or (min(numbers) > 1 and steps != {1})):
             raise InputError(
-                f"{self.source.name}: the third column could hold scores or ranks. "
-                "Pass --order score if the highest is best, or --order rank if the lowest is."
+                "the third column could hold scores or ranks.",
+                remedy("If the highest is best", order="score"),
+                remedy("If the lowest is", order="rank"),
+                kind="ambiguous",
+                place=Place(self.source.name),
             )
         return "rank"
 
     def _refuse(self, advice: str) -> None:
         at, line = self.first
         raise InputError(
-            f"{self.source.name}, line {at}: found {quoted(line.strip())}. {advice} say which column is which, "
-            "by header or by number, as in --columns query=Topic,doc=Page or --columns query=1,doc=2,grade=3."
+            f"found {quoted(line.strip())}. {advice}",
+            remedy(
+                "To say which column is which, by header or by number", columns={"query": "COLUMN", "doc": "COLUMN"}
+            ),
+            place=Place(self.source.name, at),
         )

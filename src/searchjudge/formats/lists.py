@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from searchjudge.errors import InputError, listed, quoted
+from searchjudge.errors import InputError, Place, listed, quoted
 from searchjudge.formats import columns, values
-from searchjudge.formats.options import Reading
-from searchjudge.formats.tables import LISTS, Table
+from searchjudge.formats.columns import LISTS
+from searchjudge.formats.tables import Table
 from searchjudge.formats.values import Where
 
 _BRACKETED = r"(?s)^(\[.*\]|\(.*\)|\{.*\}|set\(\))$"
@@ -59,7 +59,8 @@ def _split(lists_of_text: Sequence[pl.Series], where: Where) -> list[pl.Series]:
     if len(used) > 1 or not spaced.str.contains(r"^\S*\d\S*(\s+\S*\d\S*)*$").all():
         doubt = f"both {used[0]!r} and {used[1]!r}" if used else f"spaces, as in {quoted(spaced[0])}"
         raise InputError(
-            f'{where(0)}: the lists of ids hold {doubt}, so it is unclear what parts them. Write each like ["a", "b"].'
+            f'{where(0)}: the lists of ids hold {doubt}, so it is unclear what parts them. Write each like ["a", "b"].',
+            kind="ambiguous",
         )
     separator = used[0] if used else None if len(spaced) else "\n"
 
@@ -95,17 +96,21 @@ def exploded(table: Table, role: str) -> Table:
     if typed := [frame[name] for name in (*LISTS, "grade") if table.has(name) and frame[name].dtype == pl.String]:
         frame = frame.with_columns(_split(typed, table.where))
     parallel = role == "ids" and table.has("grade")
-    frame = frame.with_columns(doc=role, **{"value": "grade"} if parallel else {}).drop(*LISTS, "grade", strict=False)
+    frame = frame.with_columns(doc=role, **({"value": "grade"} if parallel else {})).drop(*LISTS, "grade", strict=False)
     if parallel and frame["doc"].dtype.is_nested():
         uneven = frame["doc"].list.len() != (frame["value"].list.len() if frame["value"].dtype.is_nested() else -1)
         values.refuse(uneven, frame["query"], table.where, "the query {} needs one grade for each of its ids.")
     if frame["doc"].dtype.is_nested():
-        frame = frame.explode("doc", *["value"] * parallel, empty_as_null=True)
+        frame = frame.explode(["doc", "value"] if parallel else "doc", empty_as_null=True)
     if isinstance(dtype := frame["doc"].dtype, pl.Struct):
         fields = [each.name for each in dtype.fields]
-        roles = columns.roles_of(fields, Reading())
+        roles = columns.roles_of(fields)
         if "doc" not in roles:
-            raise InputError(f"{table.name}: the items of the {role} lists have no id. They have {listed(fields)}.")
+            raise InputError(
+                f"the items of the {role} lists have no id. They have {listed(fields)}.",
+                kind="missing",
+                place=Place(table.name),
+            )
         number = 1 if "keyed" in fields else roles.get("grade", roles.get("score"))
         if number is not None and frame["doc"].struct[number].count():
             frame = frame.with_columns(value=frame["doc"].struct[number])

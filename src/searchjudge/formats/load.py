@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from searchjudge.choices import Contents
+from searchjudge.data.places import source_column
 from searchjudge.data.runs import Run
-from searchjudge.errors import EmptyInput, InputError, quoted
+from searchjudge.errors import EmptyInput, InputError, Place, quoted
 from searchjudge.formats import columns, jsons, objects, sheets, spelling
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
-from searchjudge.formats.options import Kind, Reading
+from searchjudge.formats.options import Reading
 from searchjudge.formats.record_runs import RecordRun
 from searchjudge.formats.records import Records
 from searchjudge.formats.table_judgments import judgments_in
@@ -27,32 +29,24 @@ def is_file(given: Any) -> bool:
 
 
 def key_of(given: Any) -> str | int:
-    return str(given) if is_path(given) else id(given)
-
-
-def refuse_input(output: Any, reading: Reading) -> None:
-    """Not even --force overwrites a file that this call reads."""
-    for each in reading.opened.values() if output is not None and os.path.exists(output) else ():
-        if isinstance(each, Source) and os.path.samefile(each.given_path, output):
-            raise InputError(f"{output} is also an input, and would be lost. Choose another name for the output.")
-
-
-def tables_read(reading: Reading) -> list[Table]:
-    return [each[1] for each in reading.opened.values() if isinstance(each, tuple)]
+    return os.fspath(given) if is_path(given) else id(given)
 
 
 def source_of(given: Any, reading: Reading) -> Source:
-    key = ("source", key_of(given))
-    if key not in reading.opened:
-        reading.opened[key] = Source(given, reading.encoding_of(str(given)))
-    return reading.opened[key]
-
-
-def content(given: Any, kind: Kind, reading: Reading, name: str) -> tuple[str, Content]:
-    """The input's name, and what it holds. An input that stands for both judgments and runs is read once."""
     key = key_of(given)
-    if key in reading.opened:
-        return reading.opened[key][:2]
+    if key not in reading.sources:
+        reading.sources[key] = Source(given, reading.options.encoding_of(str(key)))
+    return reading.sources[key]
+
+
+def table_read_from(given: Any, reading: Reading) -> Table | None:
+    return reading.tables.get(key_of(given), (None, None))[0]
+
+
+def content(given: Any, kind: Contents, reading: Reading, name: str) -> tuple[str, Content]:
+    """The input's name, and what it holds. An input that stands for both judgments and runs is read once."""
+    if table := table_read_from(given, reading):
+        return table.name, table
     if is_file(given):
         source = source_of(given, reading)
         name, found = source.name, _structured(source, reading)
@@ -65,7 +59,7 @@ def content(given: Any, kind: Kind, reading: Reading, name: str) -> tuple[str, C
     if isinstance(found, Table):
         if "links" in found.spelling:
             found.frame = spelling.respelled_rows(found.frame, frozenset(["links"]))
-        reading.opened[key] = name, found, given
+        reading.tables[key_of(given)] = found, given  # kept alive, so that no other object takes its id
     return name, found
 
 
@@ -74,7 +68,7 @@ def is_records(source: Source, reading: Reading) -> bool:
     return not (
         source.binary
         or jsons.looks_like_json(source)
-        or sheets.find_header(source, lambda cells: columns.is_header(cells, reading))
+        or sheets.find_header(source, lambda cells: columns.is_header(cells, reading.options))
     )
 
 
@@ -82,21 +76,25 @@ def _structured(source: Source, reading: Reading) -> Any:
     """What a file holds, unless it is plain records with no header."""
 
     def is_header(cells: Any) -> bool:
-        return columns.is_header(cells, reading)
+        return columns.is_header(cells, reading.options)
 
     if source.binary == "workbook":
         return sheets.table_of(source.name, workbook(source, reading, is_header), reading)
     if source.binary == "parquet":
         return parquet(source)
     if source.binary:
-        raise InputError(f"{source.name} is a study, which holds judgments. Give it first, and then the runs.")
+        raise InputError(
+            f"{source.name} is a study, which holds judgments. Give it first, and then the runs.",
+            kind="mismatch",
+            place=Place(source.name),
+        )
     if jsons.looks_like_json(source):
         if not jsons.is_lines(source):
             return jsons.document(source)
         if (flat := jsons.flat_lines(source)) is not None:
             return objects.table_of(flat, source.name, reading, "line")
         lines, records = zip(*jsons.records(source), strict=True)
-        if not columns.is_header(list(records[0]), reading) and all(len(record) == 1 for record in records):
+        if not columns.is_header(list(records[0]), reading.options) and all(len(record) == 1 for record in records):
             return jsons.as_object([pair for record in records for pair in record.items()])
         return objects.table_of(objects.records_frame(list(records), source.name), source.name, reading, "line", lines)
     if header := sheets.find_header(source, is_header):
@@ -114,19 +112,23 @@ def parquet(source: Source) -> pl.DataFrame:
     try:
         return pl.read_parquet(source.read())
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]}).") from None
+        raise InputError(
+            f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]}).",
+            kind="unreadable",
+            place=Place(source.name),
+        ) from None
 
 
-def _records(source: Source, kind: Kind, reading: Reading) -> Content:
+def _records(source: Source, kind: Contents, reading: Reading) -> Content:
     records = Records(source, Sample(source, reading).layout(kind), reading)
     if kind == "run" and "run" not in records.layout.roles:
         return RecordRun(records)
     frame, notes = records.table()
-    frame = frame.drop("tag", strict=False).with_columns(source=pl.lit(f"{source.name}, line"))
+    frame = frame.drop("tag", strict=False).with_columns(source=source_column(Place(source.name)))
     return Table(source.name, frame, by_score=True, notes=notes)
 
 
-def _from_object(data: Any, kind: Kind, reading: Reading, name: str) -> Content:
+def _from_object(data: Any, kind: Contents, reading: Reading, name: str) -> Content:
     if objects.is_frame(data):
         return objects.table_of(objects.frame_of(data), name, reading)
     data = data.to_dict() if hasattr(data, "to_dict") else data  # ranx's Qrels and Run
@@ -138,10 +140,14 @@ def _from_object(data: Any, kind: Kind, reading: Reading, name: str) -> Content:
             return objects.table_of(frame, name, reading)
         data = records
     if not isinstance(data, Iterable) or isinstance(data, bytes):
-        raise InputError(f"{name}: cannot read {quoted(data)}. Give a path, a dict, a data frame or records.")
+        raise InputError(
+            f"cannot read {quoted(data)}. Give a path, a dict, a data frame or records.", place=Place(name)
+        )
     rows = data if isinstance(data, np.ndarray) else list(data)
     if not len(rows):
-        raise EmptyInput(f"{name} is empty. If it is an iterator, it may have been used up: make a list of it.")
+        raise EmptyInput(
+            f"{name} is empty. If it is an iterator, it may have been used up: make a list of it.", place=Place(name)
+        )
     if objects.is_record(rows[0]):
         return objects.table_of(objects.records_frame(list(rows), name), name, reading, "record")
     return objects.by_position(rows, name, kind)
@@ -151,9 +157,11 @@ def _is_columns(data: Mapping[Any, Any], reading: Reading) -> bool:
     """Whether a dict is a table by columns, such as {"query_id": [...], "doc_id": [...]}."""
     if not 2 <= len(data) <= 30 or not all(isinstance(cells, list | np.ndarray) for cells in data.values()):
         return False
-    roles = columns.roles_of(list(map(str, data)), reading)
+    roles = columns.roles_of(list(map(str, data)), reading.options)
     return (
-        "query" in roles and columns.is_header(list(map(str, data)), reading) and len(set(map(len, data.values()))) == 1
+        "query" in roles
+        and columns.is_header(list(map(str, data)), reading.options)
+        and len(set(map(len, data.values()))) == 1
     )
 
 

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from searchjudge.choices import Contents
 from searchjudge.data.arrays import floats, joined
+from searchjudge.data.headers import plain
 from searchjudge.data.judgments import Judgments
+from searchjudge.data.places import source_column
 from searchjudge.data.runs import BLOCK_ROWS, MappingRun, Run, TableRun, id_series, id_text
-from searchjudge.errors import EmptyInput, InputError, quoted
+from searchjudge.errors import EmptyInput, InputError, Place, quoted, remedy
 from searchjudge.formats import columns, values
 from searchjudge.formats.jsons import Repeats
-from searchjudge.formats.options import Kind, Reading
+from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import Table, located
 
 _LOOKED_UP = {str, int, np.int64, np.int32, np.uint64, np.uint32, np.str_}  # keys that a judged id can find as it is
@@ -109,9 +112,9 @@ def _items(cell: Any) -> list[Any]:
             if isinstance(item, Mapping)
         ]
         keys = list(items[0])
-        roles = columns.roles_of(keys, Reading())
-        if "doc" not in roles or columns.plain(keys[roles["doc"]]) == "title":
-            raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.")
+        roles = columns.roles_of(keys)
+        if "doc" not in roles or plain(keys[roles["doc"]]) == "title":
+            raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.", kind="missing")
         number = roles.get("grade", roles.get("score"))
         return [(item.get(keys[roles["doc"]]), None if number is None else item.get(keys[number])) for item in items]
     if (
@@ -130,7 +133,7 @@ def records_frame(records: list[Any], name: str) -> pl.DataFrame:
         keys = getattr(first, "_fields", None) or [each.name for each in dataclasses.fields(first)]
         return pl.DataFrame([series(key, list(map(attrgetter(key), records))) for key in keys])
     if not all(map(isinstance, records, repeat(Mapping))):
-        raise InputError(f"{name}: expected records with named fields, but found {quoted(first)}.")
+        raise InputError(f"expected records with named fields, but found {quoted(first)}.", place=Place(name))
     keys = dict.fromkeys(chain.from_iterable(records))
     return pl.DataFrame([series(str(key), [record.get(key) for record in records]) for key in keys])
 
@@ -141,14 +144,16 @@ def is_record(item: Any) -> bool:
 
 def table_of(frame: pl.DataFrame, name: str, reading: Reading, unit: str = "row", lines: Any = None) -> Table:
     if frame.is_empty():
-        raise EmptyInput(f"{name} is empty: it holds no rows.")
-    return Table.of(name, located(frame, f"{name}, {unit}", lines), frame.columns, reading, name)
+        raise EmptyInput(f"{name} is empty: it holds no rows.", place=Place(name))
+    return Table.of(name, located(frame, Place(name, unit=unit), lines), frame.columns, reading, Place(name))
 
 
-def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Kind) -> Mapping[Any, Any] | Run:
+def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Contents) -> Mapping[Any, Any] | Run:
     """A list or matrix with a row of ids for each query, numbered from 0. In a matrix, -1 is padding."""
     if isinstance(data, np.ndarray) and data.dtype.kind == "f":
-        raise InputError(f"{name} is a matrix of floats, which look like distances. Pass the matrix of ids.")
+        raise InputError(
+            f"{name} is a matrix of floats, which look like distances. Pass the matrix of ids.", place=Place(name)
+        )
     if kind == "run" and isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iu":
         query, place = (data.astype(np.int64) != -1).nonzero()
         frame = pl.DataFrame({"query": query, "doc": data[query, place], "score": -place.astype(float)})
@@ -156,27 +161,35 @@ def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Kind) -> Mapp
     if not isinstance(data, np.ndarray) and all(isinstance(row, tuple) and len(row) == 3 for row in data):
         if all(type(row[0]) is type(row[1]) is type(row[2]) for row in data):
             raise InputError(
-                f"{name}: these could be rows of query, document and number, or lists of three ids. Give a dict."
+                "these could be rows of query, document and number, or lists of three ids. Give a dict.",
+                kind="ambiguous",
+                place=Place(name),
             )
         nested: dict[Any, Repeats] = {}
         for query, *pair in data:
             vars(nested.setdefault(query, Repeats())).setdefault("pairs", []).append(tuple(pair))
         return nested
     if kind == "run" and not all(isinstance(row, Iterable) and not isinstance(row, str) for row in data):
-        raise InputError(f"{name} is a single list. Use searchjudge.score for one search, or give {{query: list}}.")
+        raise InputError(
+            f"{name} is a single list. Give {{query: list}}.",
+            remedy("For one search", command="score", retrieved=None, relevant=None),
+            place=Place(name),
+        )
     return dict(enumerate(data))
 
 
 def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
     queries = list(data)
     if not queries:
-        raise EmptyInput(f"{name} is empty: it holds no queries.")
+        raise EmptyInput(f"{name} is empty: it holds no queries.", place=Place(name))
     if converted := set(map(type, queries)) != {str}:
         queries = list(map(id_text, queries))
     if isinstance(data, Repeats) or (converted and len(set(queries)) < len(queries)):
         keys = [key for key, _ in data.pairs] if isinstance(data, Repeats) else queries
         twice = pl.Series(keys).filter(pl.Series(keys).is_duplicated())[0]
-        raise InputError(f"{name} gives the query {quoted(twice)} twice. Merge the two entries.")
+        raise InputError(
+            f"{name} gives the query {quoted(twice)} twice. Merge the two entries.", kind="conflict", place=Place(name)
+        )
     return queries
 
 
@@ -206,14 +219,14 @@ def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
 
 
 def _where(frame: pl.DataFrame, name: str) -> values.Where:
-    return lambda row: f"{name}, query {quoted(frame['query'][row])}, document {quoted(frame['doc'][row])}"
+    return lambda row: Place(name, within=f"query {quoted(frame['query'][row])}, document {quoted(frame['doc'][row])}")
 
 
 def mapping_rows(data: Mapping[Any, Any], name: str, reading: Reading) -> pl.DataFrame:
     """Judgment rows from {query: {doc: grade}}, {query: [doc, ...]} or {query: doc}."""
     frame = _flattened(data, name)
     grade = values.grades(frame["value"], reading, _where(frame, name))
-    return frame.select("query", "doc", grade=grade, source=pl.lit(name), line=pl.lit(None, pl.Int64))
+    return frame.select("query", "doc", grade=grade, source=source_column(Place(name)), line=pl.lit(None, pl.Int64))
 
 
 def plain_judgments(data: Mapping[Any, Any], name: str) -> Judgments | None:
@@ -251,7 +264,8 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
             return MappingRun(name, _query_ids(data, name), entries)
     if any(issubclass(kind, Set) for kind in kinds):
         raise InputError(
-            f"{name} holds sets, which have no order. Give lists. If these are judgments, they come first."
+            f"{name} holds sets, which have no order. Give lists. If these are judgments, they come first.",
+            place=Place(name),
         )
     frame = _flattened(data, name).drop_nulls("doc")
     score = -pl.int_range(len(frame), eager=True).cast(pl.Float64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from searchjudge.data.arrays import Array, descending
-from searchjudge.errors import InputError, counted
+from searchjudge.errors import InputError, Note, Place, counted, note, remedy
 from searchjudge.formats.options import Reading
 
 
@@ -38,21 +38,30 @@ class Ranks:
         return np.array([np.count_nonzero(rises), np.count_nonzero((scores[1:] < scores[:-1]) & steps)])
 
 
-def check_trend(name: str, trend: Array, reading: Reading) -> list[str]:
+def check_trend(name: str, trend: Array, reading: Reading) -> list[Note]:
     """Where scores are to decide the order: stop if they look like distances, and note any lesser disagreement."""
     rises, falls = trend.tolist()
-    if reading.order or reading.scores_decide or not rises:
+    if reading.options.order or reading.options.scores_decide or not rises:
         return []
     if rises > 1 and not falls:
         raise InputError(
-            f"{name}: scores rise with rank throughout, as distances do. Pass --order rank if rank 1 is the best "
-            "result, or --order score if the highest score is."
+            "scores rise with rank throughout, as distances do.",
+            remedy("If rank 1 is the best result", order="rank"),
+            remedy("If the highest score is", order="score"),
+            kind="ambiguous",
+            place=Place(name),
         )
-    return [f"{name}: ranks and scores disagree in {counted(rises, 'place')}. Scores decide the order."]
+    return [
+        note(
+            "assumption",
+            f"ranks and scores disagree in {counted(rises, 'place')}. Scores decide the order.",
+            place=Place(name),
+        )
+    ]
 
 
 def as_compared(scores: Array, reading: Reading) -> Array:
-    if not reading.single_precision:
+    if not reading.options.single_precision:
         return scores
     with np.errstate(over="ignore"):
         return scores.astype(np.float32).astype(float)

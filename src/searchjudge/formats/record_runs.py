@@ -11,9 +11,8 @@ import polars as pl
 from searchjudge.data.arrays import Array, in_threads, stretches
 from searchjudge.data.index import all_differ, grouped
 from searchjudge.data.runs import Block, Run, TableRun
-from searchjudge.errors import InputError, listed, quoted
+from searchjudge.errors import SWAPPED, InputError, Place, listed, quoted, remedy
 from searchjudge.formats.files import stem
-from searchjudge.formats.layouts import SWAPPED
 from searchjudge.formats.order import Ranks, as_compared, check_trend
 from searchjudge.formats.records import Records
 
@@ -29,7 +28,7 @@ class RecordRun(Run):
         super().__init__(stem(records.source.name))
         self._records, self._file, self._reading = records, records.source.name, records.reading
         self._gathered: Run | None = None
-        roles, order = records.layout.roles, records.reading.order
+        roles, order = records.layout.roles, records.reading.options.order
         self._roles: list[str] = [role for role in ("query", "doc", "rank", "score") if role in roles]
         self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
         self.has_scores, self.by_position = self._by == "score", self._by is None
@@ -92,15 +91,19 @@ class RecordRun(Run):
         if len(at := ranks.shared()):
             if "tag" in self._records.layout.roles and ((tag := tags()[ranks.order])[at] != tag[at + 1]).any():
                 raise InputError(
-                    f"{self._file} holds several runs, with the tags {listed(tag.unique(maintain_order=True))}. "
-                    "Put each in a file of its own, or pass --columns query=1,doc=3,score=5,run=6."
+                    f"{self._file} holds several runs, with the tags {listed(tag.unique(maintain_order=True))}.",
+                    remedy("To read each as a run", columns={"query": "1", "doc": "3", "score": "5", "run": "6"}),
+                    kind="conflict",
+                    place=Place(self._file),
                 )
             if self._by == "rank" and (clash := (rows := frame[ranks.order])["doc"][at] != rows["doc"][at + 1]).any():
                 row = rows.row(int(at[clash.arg_true()[0]]), named=True)
                 raise InputError(
-                    f"{self._file}: several results share rank {row['rank']:g} for query {quoted(row['query'])}. "
-                    "If that "
-                    f"column holds scores, pass --order score. If this file holds judgments, {SWAPPED}"
+                    f"several results share rank {row['rank']:g} for query {quoted(row['query'])}. "
+                    f"If this file holds judgments, {SWAPPED}",
+                    remedy("If that column holds scores", order="score"),
+                    kind="conflict",
+                    place=Place(self._file),
                 )
         return ranks.trend(frame["score"].to_numpy()) if "score" in frame.columns else np.zeros(2, int)
 

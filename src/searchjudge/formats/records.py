@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import in_threads
-from searchjudge.errors import InputError, counted, quoted
+from searchjudge.errors import InputError, Note, Place, counted, note, quoted
 from searchjudge.formats import values
 from searchjudge.formats.files import BOM, Source, unix_lines
 from searchjudge.formats.layouts import Layout
@@ -55,7 +55,7 @@ class Records:
         """The records, if every line has exactly the expected fields with one separator between them."""
         layout, separator = self.layout, self.layout.separator
         others = {" ": b"\t", "\t": b" "}.get(separator, b' "') + b"\0"
-        if any(byte in data for byte in others) or (BOM[:1] in data and BOM in data) or self.reading.grades:
+        if any(byte in data for byte in others) or (BOM[:1] in data and BOM in data) or self.reading.options.grades:
             return None
         types = {layout.roles[role]: _NUMBERS.get(role, pl.String)() for role in roles}
         try:
@@ -91,8 +91,8 @@ class Records:
         lines, comments = len(cells), int(comment.sum())
         cells = cells.with_row_index("line", 1).filter(~comment & pl.any_horizontal(pl.exclude("line").is_not_null()))
 
-        def where(row: int) -> str:
-            return f"{self.source.name}, line {self.source.lines_before(offset) + cells['line'][row]}"
+        def where(row: int) -> Place:
+            return Place(self.source.name, self.source.lines_before(offset) + cells["line"][row])
 
         self._check_fields(cells, where)
         frame = {"line": cells["line"]}
@@ -122,8 +122,8 @@ class Records:
             cause = "It may have been cut short" if short[bad[0]] else "An id may hold a space"
             names = ", ".join(sorted(layout.roles, key=layout.roles.__getitem__))
             raise InputError(
-                f"{where(bad[0])}: expected {layout.width} fields ({names}) but found {quoted(found)}. "
-                f"{cause}; correct the line."
+                f"expected {layout.width} fields ({names}) but found {quoted(found)}. {cause}; correct the line.",
+                place=where(bad[0]),
             )
 
     def pieces(self, whole_queries: bool = False) -> Iterator[tuple[bytes, int]]:
@@ -133,7 +133,7 @@ class Records:
             yield block, offset
             offset += len(block)
 
-    def table(self, roles: list[str] | None = None) -> tuple[pl.DataFrame, list[str]]:
+    def table(self, roles: list[str] | None = None) -> tuple[pl.DataFrame, list[Note]]:
         """All records with their line numbers, and notes."""
         frames, before, comments = [], 0, 0
         for part in in_threads(lambda piece: self.parse(*piece, roles or list(self.layout.roles)), self.pieces()):
@@ -142,8 +142,9 @@ class Records:
             before, comments = before + part.lines, comments + part.comments
         return pl.concat(frames, how="vertical_relaxed"), self.comment_note(comments)
 
-    def comment_note(self, comments: int) -> list[str]:
-        return [f"{self.source.name}: skipped {counted(comments, 'comment line')}."] if comments else []
+    def comment_note(self, comments: int) -> list[Note]:
+        skipped = f"skipped {counted(comments, 'comment line')}."
+        return [note("left_out", skipped, place=Place(self.source.name))] if comments else []
 
 
 def _single_spaced(data: bytes) -> bytes:

@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array
-from searchjudge.data.merging import place
-from searchjudge.errors import InputError, listed, quoted
+from searchjudge.data.places import place_of
+from searchjudge.errors import InputError, Note, Place, listed, note, quoted, remedy
 from searchjudge.formats import values
+from searchjudge.formats.columns import LISTS
 from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
 from searchjudge.formats.options import Reading
-from searchjudge.formats.tables import LISTS, Table, located
+from searchjudge.formats.tables import Table, located
 
 IsHeader = Callable[[Sequence[str]], bool]
 
@@ -30,10 +31,10 @@ class Grid:
 
     headers: list[str]
     frame: pl.DataFrame
-    where: str
+    where: Place
     title: str = ""
     separator: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def find_header(source: Source, is_header: IsHeader, within: int = HEADER_WITHIN) -> tuple[int, str, list[str]] | None:
@@ -93,14 +94,14 @@ def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[
             lines = np.append(0, ends + 1)[: len(frame)]
     else:
         frame, lines = _loosely_quoted(source, data, skip, separator, width)
-    frame = trimmed(located(frame, f"{source.name}, line", lines + skip + 1))
+    frame = trimmed(located(frame, Place(source.name), lines + skip + 1))
     spare = frame.select(pl.coalesce(str(width - 2), str(width - 1))).to_series()
     problem = f"found {{}} past the last column. Put quotes around a value that holds {separator!r}, or add a header."
-    values.refuse(spare.is_not_null(), spare, lambda row: place(frame.row(row, named=True)), problem)
+    values.refuse(spare.is_not_null(), spare, lambda row: place_of(frame.row(row, named=True)), problem)
     frame = frame.drop(str(width - 2), str(width - 1))
     if b"'" in data:
         frame = frame.with_columns(pl.exclude("source", "line").str.replace(f"^'({FORMULA})", "$1"))
-    return Grid(headers, frame, f"{source.name}, line {skip}", separator=separator)
+    return Grid(headers, frame, Place(source.name, skip), separator=separator)
 
 
 def _regular(codes: Array, quotes: Array, separator: str) -> bool:
@@ -122,8 +123,8 @@ def _loosely_quoted(source: Source, data: bytes, skip: int, separator: str, widt
             lines.append(reader.line_num)
     except csv.Error:
         raise InputError(
-            f"{source.name}, line {skip + lines[-1] + 1}: a value opens with a quote but does not end with one. "
-            'Close it, and write a quote inside it as "".'
+            'a value opens with a quote but does not end with one. Close it, and write a quote inside it as "".',
+            place=Place(source.name, skip + lines[-1] + 1),
         ) from None
     return pl.DataFrame(rows, {str(at): pl.String for at in range(width)}, orient="row"), np.array(lines[:-1])
 
@@ -143,7 +144,10 @@ def table_of(name: str, grids: list[Grid], reading: Reading) -> Table:
     titles = listed((grid.title for grid in grids), 9)
     if len({(table.has_query, *map(table.has, ("run", "rank", "grade"))) for table in tables}) > 1:
         raise InputError(
-            f"{name}: the sheets {titles} do not have the same columns. Pick one with --sheet, or save each as a file."
+            f"the sheets {titles} do not have the same columns.",
+            remedy("To read just one", sheet=None, choices=(grid.title for grid in grids)),
+            kind="ambiguous",
+            place=Place(name),
         )
     first = tables[0]
     role = (
@@ -154,11 +158,12 @@ def table_of(name: str, grids: list[Grid], reading: Reading) -> Table:
         else None
     )
     frames = [
-        table.frame.with_columns(**{role: pl.lit(grid.title)} if role else {})
+        table.frame.with_columns(pl.lit(grid.title).alias(role)) if role else table.frame
         for table, grid in zip(tables, grids, strict=True)
     ]
     meaning = {"query": ", each as a query", "run": ", each as an engine", None: ""}[role]
-    notes = [f"{name}: read the sheets {titles}{meaning}. --sheet picks one.", *grids[0].notes]
+    one = remedy("To read just one", sheet=None, choices=(grid.title for grid in grids))
+    notes = [note("assumption", f"read the sheets {titles}{meaning}.", one, place=Place(name)), *grids[0].notes]
     return replace(first, frame=pl.concat(frames, how="diagonal"), notes=notes)
 
 
@@ -215,7 +220,9 @@ def _check_case(table: Table, role: str) -> None:
         twins = names.filter(plain == plain.filter(plain.is_duplicated())[0])
         other = twins[1]
         raise InputError(
-            f"{table.where((table.frame[role] == other).arg_true()[0])}: the {role} {quoted(other)} differs from "
+            f"the {role} {quoted(other)} differs from "
             f"{quoted(twins[0])} only in letter case, spaces or a full stop. "
-            "Spell them alike or, if they are two, tell them apart."
+            "Spell them alike or, if they are two, tell them apart.",
+            kind="ambiguous",
+            place=table.where((table.frame[role] == other).arg_true()[0]),
         )

@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array, stretches
+from searchjudge.data.headers import MAYBE_RUNS, is_among
 from searchjudge.data.index import grouped
 from searchjudge.data.runs import Run, TableRun
-from searchjudge.errors import InputError, counted, quoted
-from searchjudge.formats import columns, lists, values
+from searchjudge.errors import SWAPPED, InputError, Note, Place, counted, note, quoted, remedy
+from searchjudge.formats import lists, values
+from searchjudge.formats.columns import LISTS
 from searchjudge.formats.files import stem
-from searchjudge.formats.layouts import SWAPPED
-from searchjudge.formats.options import Reading
+from searchjudge.formats.options import ABSENT, Reading
 from searchjudge.formats.order import Ranks, as_compared, check_trend
-from searchjudge.formats.tables import EXTRA, LISTS, Table
+from searchjudge.formats.tables import EXTRA, Table
 
 
 def runs_in(table: Table, reading: Reading) -> list[Run]:
@@ -23,7 +24,7 @@ def runs_in(table: Table, reading: Reading) -> list[Run]:
     else:
         table = table.complete()
         order = _order(table, reading)
-    if order != "rank" and not table.has("run") and not columns.said_absent("run", reading):
+    if order != "rank" and not table.has("run") and not reading.options.says_absent("run"):
         _check_one_engine(table, order)
     frame = table.frame
     for role in ("rank", "score", "distance"):
@@ -39,7 +40,7 @@ def runs_in(table: Table, reading: Reading) -> list[Run]:
 
 def _from_lists(table: Table) -> tuple[Table, str | None]:
     if not table.has("retrieved", "ids"):
-        table.missing("retrieved", table.name, f" If this file holds judgments, {SWAPPED}")
+        table.missing("retrieved", hint=f"If this file holds judgments, {SWAPPED}")
     role = "retrieved" if table.has("retrieved") else "ids"
     within = pl.struct(name for name in ("run", "query") if table.has(name))
     again = table.frame.select(~within.is_first_distinct() & pl.col(role).is_not_null()).to_series()
@@ -54,24 +55,28 @@ def _order(table: Table, reading: Reading) -> str | None:
     """The column that orders the results, or None for the order of the rows."""
     present = [role for role in ("rank", "score", "distance") if table.has(role) and table.frame[role].count()]
     if "rank" in present and len(present) > 1:
-        by_score = reading.order == "score" or (table.by_score and not reading.order)
+        by_score = reading.options.order == "score" or (table.by_score and not reading.options.order)
         return (
             present[1]
             if by_score or (table.frame["rank"] == table.frame["rank"][0]).all(ignore_nulls=False)
             else "rank"
         )
-    if present and (reading.order != "rank" or present == ["rank"]):
+    if present and (reading.options.order != "rank" or present == ["rank"]):
         return present[0]
-    if not present and not columns.said_absent("rank", reading):
+    if not present and not reading.options.says_absent("rank"):
         if table.has("grade") and not table.has("run") and not table.gave_judgments:
-            raise InputError(f"{table.name} has grades but no rank or score, so {SWAPPED}")
+            raise InputError(f"{table.name} has grades but no rank or score, so {SWAPPED}", place=Place(table.name))
         for name in table.extras:
             cells = table.frame[EXTRA + name]
             cells = cells.str.replace(",", ".").cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
             if cells.dtype.is_numeric() and not cells.has_nulls() and cells.n_unique() > 1:
                 raise InputError(
-                    f"{table.name}: found no rank or score column. If {quoted(name)} is one, pass --columns "
-                    f"rank={name} or score={name}. If the rows are in order, pass --columns rank=-."
+                    "found no rank or score column.",
+                    remedy(f"If {quoted(name)} is a rank", columns={"rank": name}),
+                    remedy("If it is a score", columns={"score": name}),
+                    remedy("If the rows are in order", columns={"rank": ABSENT}),
+                    kind="ambiguous",
+                    place=Place(table.name),
                 )
     return None
 
@@ -87,10 +92,13 @@ def _check_one_engine(table: Table, order: str | None) -> None:
         blocks = frame.select(pl.struct("query", cells)).to_series()
         repeats = frame.select("query", "doc", cells).n_unique() > frame.n_unique(["query", "doc"])
         crossed = blocks.n_unique() == len(blocks.rle()) == frame["query"].n_unique() * cells.n_unique()
-        if (repeats or crossed) if columns.may_name_runs(name) else (crossed and len(frame) >= 4 and order is None):
+        if (repeats or crossed) if is_among(name, MAYBE_RUNS) else (crossed and len(frame) >= 4 and order is None):
             raise InputError(
-                f"{table.name}: each query has results under several values of {quoted(name)}. If it names the engine, "
-                f"pass --columns run={name}. If not, pass --columns run=-."
+                f"each query has results under several values of {quoted(name)}.",
+                remedy("If it names the engine", columns={"run": name}),
+                remedy("If not", columns={"run": ABSENT}),
+                kind="ambiguous",
+                place=Place(table.name),
             )
     if order is None and table.gave_judgments:
         queries, starts = stretches(frame["query"])
@@ -117,7 +125,7 @@ def _run(table: Table, order: str | None, reading: Reading) -> Run:
     return run
 
 
-def _check_ranks(table: Table, ranks: Ranks) -> list[str]:
+def _check_ranks(table: Table, ranks: Ranks) -> list[Note]:
     """Two documents may share a rank only if their own scores tie."""
     frame, rows = table.frame, np.arange(len(table.frame))[ranks.order]
     first, second = np.sort([rows[ranks.shared()], rows[ranks.shared() + 1]], axis=0)
@@ -126,15 +134,16 @@ def _check_ranks(table: Table, ranks: Ranks) -> list[str]:
         clash &= (frame["score"].gather(first) != frame["score"].gather(second)).fill_null(True)
     if clash.any():
         one, other = (int(each[clash.arg_true()[0]]) for each in (first, second))
-        advice = "" if table.has("run") else " If they are from two engines, name that column: --columns run=HEADER."
+        engines = [] if table.has("run") else [remedy("If they are from two engines", columns={"run": "HEADER"})]
         raise InputError(
-            f"{table.where(other)}: rank {frame['rank'][one]:g} for query {quoted(frame['query'][one])} was already "
-            f"given at {table.where(one)}. Give each result its own rank.{advice}"
+            f"rank {frame['rank'][one]:g} for query {quoted(frame['query'][one])} was already "
+            f"given at {table.where(one)}. Give each result its own rank.",
+            *engines,
+            kind="conflict",
+            place=table.where(other),
         )
     gaps: Array = ranks.gaps()
     if not len(gaps):
         return []
-    return [
-        f"{table.where(int(rows[gaps[0]]))}: ranks skip a number here ({counted(len(gaps), 'gap')} in all). "
-        "Later results move up to close each gap."
-    ]
+    text = f"ranks skip a number here ({counted(len(gaps), 'gap')} in all). Later results move up to close each gap."
+    return [note("assumption", text, place=table.where(int(rows[gaps[0]])))]

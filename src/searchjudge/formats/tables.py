@@ -1,19 +1,21 @@
 """A table whose columns have roles. Every format but TREC runs comes this way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import polars as pl
 
-from searchjudge.data.merging import place
-from searchjudge.errors import EmptyInput, InputError, listed, quoted
+from searchjudge.data.headers import plain
+from searchjudge.data.places import place_of, source_column
+from searchjudge.errors import EmptyInput, InputError, Note, Place, Remedy, listed, quoted, remedy
 from searchjudge.formats import columns, values
+from searchjudge.formats.columns import LISTS
 from searchjudge.formats.options import Reading
 
 EXTRA = "+"  # starts the name of a column that has no role
 PROMPT = f"{EXTRA}prompt"  # recorded beside a model's labels
 ANSWER = f"{EXTRA}answer"  # "cant_tell" or "later", in an export of a study's answers
-LISTS = ("retrieved", "gold", "ids")
 _IDS = ("query", "doc", "run", "assessor", "subtopic", "model")
 
 
@@ -26,29 +28,29 @@ class Table:
     spelling: frozenset[str] = frozenset()
     decimal_comma: bool = False
     by_score: bool = False  # a TREC run in all but its separator, so scores decide the order
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     scale_top: float = 0.0
-    ungraded: int = 0  # a study's pooled pairs that have no grade
+    has_holes: bool = False  # a study with pooled pairs that have no grade
     gave_judgments: bool = False
     unnamed_numbers: bool = False  # nothing but their size tells grades from scores
     has_query: bool = True
     marked_results: bool = False  # someone graded results that were shown to them, so it is no answer key
 
     @classmethod
-    def of(cls, name: str, frame: pl.DataFrame, headers: list[str], reading: Reading, where: str) -> "Table":
+    def of(cls, name: str, frame: pl.DataFrame, headers: list[str], reading: Reading, where: Place) -> "Table":
         """Give roles to a frame's first columns, which have these headers. Its last two are `source` and `line`."""
         lists = [header for header, dtype in zip(headers, frame.dtypes, strict=False) if dtype.is_nested()]
         marks = [header for header, cells in zip(headers, frame.head(200), strict=False) if _holds_marks(cells)]
-        roles = columns.roles_of(headers, reading, where, lists, marks)
+        roles = columns.assign_roles(headers, reading, where, lists=lists, marks=marks)
         named = {role: frame[:, at] for role, at in roles.items()}
         for at, header in enumerate(headers):
-            if at not in roles.values() and header and columns.plain(header) != "q0":
+            if at not in roles.values() and header and plain(header) != "q0":
                 named.setdefault(EXTRA + header, frame[:, at])
         table = cls(name, pl.DataFrame(named | {"source": frame[:, -2], "line": frame[:, -1]}))
         if not {"doc", *LISTS} & set(roles):
             table.missing("doc", where)
         if "query" not in roles:
-            if table.extras and not columns.said_absent("query", reading):
+            if table.extras and not reading.options.says_absent("query"):
                 table.missing("query", where)
             table.frame = table.frame.with_columns(query=pl.lit("1"))
             table.has_query = False
@@ -62,33 +64,49 @@ class Table:
             counts = docs.cast(pl.Int64, strict=False)
             if (
                 table.has("title")
-                and not columns.given_columns(reading)
+                and not reading.options.named_columns
                 and len(docs) > 1
                 and counts[0] in (0, 1)
                 and counts.diff()[1] == 1
             ):
                 raise InputError(
-                    f"{where}: {quoted(header)} looks like a count of the rows, not the documents' ids. Say which "
-                    f"column tells documents apart: --columns doc={headers[roles['title']]}, or doc={header}."
+                    f"{quoted(header)} looks like a count of the rows, not the documents' ids.",
+                    remedy("If titles tell documents apart", columns={"doc": headers[roles["title"]]}),
+                    remedy("If those are ids", columns={"doc": header}),
+                    kind="ambiguous",
+                    place=where,
                 )
-        table.by_score = "q0" in map(columns.plain, headers)
+        table.by_score = "q0" in map(plain, headers)
         return table
 
     @property
     def extras(self) -> list[str]:
         return [name.removeprefix(EXTRA) for name in self.frame.columns if name.startswith(EXTRA)]
 
+    @property
+    def holds_results(self) -> bool:
+        """Whether a table of judgments can stand for the runs too."""
+        is_ranked = self.has("grade") and self.has("rank", "score", "run", "distance")
+        return is_ranked or self.has("retrieved") or "links" in self.spelling
+
     def has(self, *roles: str) -> bool:
         return any(role in self.frame.columns for role in roles)
 
-    def where(self, row: int) -> str:
-        return place(self.frame.select("source", "line").row(row, named=True)) if len(self.frame) else self.name
+    def where(self, row: int) -> Place:
+        return (
+            place_of(self.frame.select("source", "line").row(row, named=True)) if len(self.frame) else Place(self.name)
+        )
 
-    def missing(self, role: str, where: str, otherwise: str = "") -> NoReturn:
+    def missing(
+        self, role: str, where: Place | None = None, *, hint: str = "", otherwise: Sequence[Remedy] = ()
+    ) -> NoReturn:
         others = f" Its other columns are {listed(self.extras, 8)}." if self.extras else ""
-        example = self.extras[0] if self.extras else "HEADER"
         raise InputError(
-            f"{where}: found no {role} column.{others} Name it, as in --columns {role}={example}.{otherwise}"
+            f"found no {role} column.{others} {hint}".strip(),
+            remedy("To name it", columns={role: "HEADER"}, choices=[f"{role}={each}" for each in self.extras]),
+            *otherwise,
+            kind="missing",
+            place=where or Place(self.name),
         )
 
     def complete(self) -> "Table":
@@ -104,7 +122,10 @@ class Table:
             if self.has(role):
                 values.refuse(frame[role].is_null(), frame[role], table.where, f"the {role} is {{}}. Fill it in.")
         if frame.is_empty():
-            raise EmptyInput(f"{self.name} is empty apart from its header. Check the file, and what wrote it.")
+            raise EmptyInput(
+                f"{self.name} is empty apart from its header. Check the file, and what wrote it.",
+                place=Place(self.name),
+            )
         return table
 
 
@@ -113,8 +134,8 @@ def _holds_marks(cells: pl.Series) -> bool:
     return simple and cells.count() > 0 and bool(values.look_like_marks(cells).all())
 
 
-def located(frame: pl.DataFrame, source: str, lines: Any = None) -> pl.DataFrame:
+def located(frame: pl.DataFrame, source: Place, lines: Any = None) -> pl.DataFrame:
     """With the two columns that say where each row stood. Rows count from 1 unless `lines` says otherwise."""
     frame = frame.rename({name: str(at) for at, name in enumerate(frame.columns)})
     line = pl.int_range(1, pl.len() + 1) if lines is None else pl.Series(lines, dtype=pl.Int64)
-    return frame.with_columns(source=pl.lit(source), line=line)
+    return frame.with_columns(source=source_column(source), line=line)

@@ -9,38 +9,12 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.headers import DOCUMENTS, QUERIES, Names, plain
 from searchjudge.data.runs import id_series
-from searchjudge.errors import InputError, listed, quoted
-from searchjudge.formats import columns, jsons, load, objects, sheets, values
+from searchjudge.errors import InputError, Place, listed, quoted
+from searchjudge.formats import jsons, load, objects, sheets, values
 from searchjudge.formats.files import LONGEST_LINE, Source, files_in, is_path, unix_lines
 from searchjudge.formats.options import Reading
-
-Fields = Mapping[str, Sequence[str]]  # each column wanted, with the headers that may hold it, best first
-
-_QUERY_TEXT = ["querytext", "query", "question", "title", "text", "searchterm", "keywords", "queries", "userinput"]
-_QUERY_ID = ["queryid", "qid", "topicid", "questionid", "queryno", "id", "num", "number", "topic", "q"]
-QUERIES: Fields = {
-    "query": _QUERY_ID,
-    "query_text": _QUERY_TEXT,
-    "need": ["need", "informationneed", "description", "desc", "question", "narrative", "narr"],
-}
-DOCUMENTS: Fields = {
-    "doc": ["docid", "docno", "documentid", "corpusid", "pid", "passageid", "productid", "id", "url", "link"],
-    "title": ["title", "producttitle", "productname", "headline", "name"],
-    "text": [
-        "text",
-        "doctext",
-        "body",
-        "contents",
-        "content",
-        "passage",
-        "abstract",
-        "description",
-        "productdescription",
-        "snippet",
-    ],
-    "url": ["url", "link"],
-}
 
 
 def queries(given: Any, reading: Reading) -> pl.DataFrame:
@@ -51,10 +25,12 @@ def queries(given: Any, reading: Reading) -> pl.DataFrame:
     frame = frame.with_columns(query=pl.coalesce("query", "query_text")).drop_nulls("query").unique(maintain_order=True)
     if frame.is_empty():
         raise InputError(
-            f"{name} is empty: it holds no queries. Give one on each line, or a sheet with a query column."
+            f"{name} is empty: it holds no queries. Give one on each line, or a sheet with a query column.",
+            kind="empty",
+            place=Place(name),
         )
     twice = frame["query"].is_duplicated()
-    values.refuse(twice, frame["query"], lambda _: name, "the query {} is given twice, in two ways. Keep one.")
+    values.refuse(twice, frame["query"], lambda _: Place(name), "the query {} is given twice, in two ways. Keep one.")
     return frame
 
 
@@ -65,38 +41,41 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
     for frame in _frames(given, reading, DOCUMENTS):
         if "doc" not in frame.columns:
             raise InputError(
-                f"{given}: found no column of document ids among {listed(frame.columns, 8)}. Call it doc_id."
+                f"found no column of document ids among {listed(frame.columns, 8)}. Call it doc_id.",
+                kind="missing",
+                place=Place(str(given)),
             )
         if len(frame) and not {"title", "text", "url"} & set(frame.columns):
-            raise InputError(f"{given}: found no column of text among {listed(frame.columns, 8)}. Call it text.")
+            raise InputError(
+                f"found no column of text among {listed(frame.columns, 8)}. Call it text.",
+                kind="missing",
+                place=Place(str(given)),
+            )
         found.append(frame.select(each for each in DOCUMENTS if each in frame.columns).filter(pl.col("doc").is_in(ids)))
     return pl.concat(found, how="diagonal").unique("doc", keep="first", maintain_order=True)
 
 
-def lookup(given: Any, key: str, value: Sequence[str], reading: Reading) -> dict[str, str]:
-    """A mapping from a table of two columns: one of queries, runs or chunks, and the first header found of `value`."""
-    keys = {
-        "query": [*_QUERY_ID, *_QUERY_TEXT],
-        "run": ["run", "runid", "engine", "system"],
-        "chunk": ["chunkid", "chunk", "id"],
-    }
-    frame = pl.concat(_frames(given, reading, {"key": keys[key], "value": value}), how="diagonal_relaxed")
-    if "key" in frame.columns and "value" not in frame.columns and frame.width == 2:
-        frame = frame.select("key", value=pl.exclude("key").cast(pl.String))
-    name = str(given) if is_path(given) else "The table"
-    if not {"key", "value"} <= set(frame.columns):
-        raise InputError(f"{name}: expected a column called {key} and one called {value[0]}.")
-    frame = frame.select("key", "value").drop_nulls().unique(maintain_order=True)
-    values.refuse(frame["key"].is_duplicated(), frame["key"], lambda _: name, "{} is given two values. Keep one.")
+def lookup(given: Any, fields: Names, reading: Reading) -> dict[str, str]:
+    """A mapping from a table that has the two fields, such as a query and its group."""
+    key, value = fields
+    frame = pl.concat(_frames(given, reading, fields), how="diagonal_relaxed")
+    if key in frame.columns and value not in frame.columns and frame.width == 2:
+        frame = frame.select(key, pl.exclude(key).cast(pl.String).alias(value))
+    place = Place(os.fspath(given) if is_path(given) else "The table")
+    if not set(fields) <= set(frame.columns):
+        raise InputError(f"expected a column called {key} and one called {value}.", kind="missing", place=place)
+    frame = frame.select(key, value).drop_nulls().unique(maintain_order=True)
+    problem = "{} is given two values. Keep one."
+    values.refuse(frame[key].is_duplicated(), frame[key], lambda _: place, problem, kind="conflict")
     return dict(frame.iter_rows())
 
 
-def _named(frame: pl.DataFrame, headers: Sequence[str], fields: Fields, name: str) -> pl.DataFrame:
+def _named(frame: pl.DataFrame, headers: Sequence[str], fields: Names, name: str) -> pl.DataFrame:
     """The frame with the wanted columns under their own names, as text."""
-    plain = list(map(columns.plain, headers))
+    spelled = list(map(plain, headers))
     chosen: dict[str, int] = {}
     for field, choices in fields.items():
-        found = [plain.index(each) for each in map(columns.plain, choices) if each in plain]
+        found = [spelled.index(each) for each in choices if each in spelled]
         if found := [at for at in found if field == "url" or at not in chosen.values()]:
             chosen[field] = found[0]
 
@@ -104,15 +83,15 @@ def _named(frame: pl.DataFrame, headers: Sequence[str], fields: Fields, name: st
         if cells.dtype == pl.List(pl.String):
             return cells.list.join(" ")
         if cells.dtype.is_nested() and not is_id:
-            raise InputError(f"{name}: {quoted(cells.name)} holds nested values. Give it as text.")
-        return values.ids(cells, lambda _: name) if is_id else cells.cast(pl.String)
+            raise InputError(f"{quoted(cells.name)} holds nested values. Give it as text.", place=Place(name))
+        return values.ids(cells, lambda _: Place(name)) if is_id else cells.cast(pl.String)
 
     wanted = {field: text(frame[:, at], field == next(iter(fields))) for field, at in chosen.items()}
     others = {header: frame[:, at] for at, header in enumerate(headers) if header and at not in chosen.values()}
     return pl.DataFrame(wanted | {header: cells for header, cells in others.items() if header not in fields})
 
 
-def _frames(given: Any, reading: Reading, fields: Fields) -> Iterator[pl.DataFrame]:
+def _frames(given: Any, reading: Reading, fields: Names) -> Iterator[pl.DataFrame]:
     key, text = next(iter(fields)), "text" if "text" in fields else list(fields)[1]
     if load.is_file(given):
         for path in files_in(given) if is_path(given) and os.path.isdir(given) else [given]:
@@ -129,12 +108,14 @@ def _frames(given: Any, reading: Reading, fields: Fields) -> Iterator[pl.DataFra
         ]
         yield from _batches(records, fields, key, text, "the dict")
     elif not isinstance(given, Iterable):
-        raise InputError(f"Cannot read {quoted(given)}. Give a path, a dict, a data frame or a list.")
+        raise InputError(
+            f"Cannot read {quoted(given)}. Give a path, a dict, a data frame or a list.", kind="unreadable"
+        )
     else:
         yield from _batches(given, fields, key, text, "the records")
 
 
-def _batches(records: Iterable[Any], fields: Fields, key: str, text: str, name: str) -> Iterator[pl.DataFrame]:
+def _batches(records: Iterable[Any], fields: Names, key: str, text: str, name: str) -> Iterator[pl.DataFrame]:
     records = iter(records)
     yield pl.DataFrame(schema={key: pl.String})
     while batch := list(islice(records, 20_000)):
@@ -150,11 +131,11 @@ def _batches(records: Iterable[Any], fields: Fields, key: str, text: str, name: 
             yield pl.DataFrame({text: id_series(batch)})
 
 
-def _file(source: Source, reading: Reading, fields: Fields, key: str, text: str) -> Iterator[pl.DataFrame]:
-    known = {columns.plain(header) for choices in fields.values() for header in choices}
+def _file(source: Source, reading: Reading, fields: Names, key: str, text: str) -> Iterator[pl.DataFrame]:
+    known = {plain(header) for choices in fields.values() for header in choices}
 
     def is_header(cells: Sequence[str]) -> bool:
-        found = [columns.plain(cell) in known for cell in cells]
+        found = [plain(cell) in known for cell in cells]
         return found[0] or sum(found) > 1 or (any(found) and not re.search(r"\d", cells[0]))
 
     if source.binary == "workbook":
@@ -176,22 +157,23 @@ def _file(source: Source, reading: Reading, fields: Fields, key: str, text: str)
         for grid in sheets.delimited_blocks(source, *header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     else:
-        yield from _lines(source, key, text, known)
+        yield from _lines(source, key, text, known, keyed=fields is not QUERIES)
 
 
-def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[pl.DataFrame]:
-    """An id and its text on each line, or only text."""
+def _lines(source: Source, key: str, text: str, headers: set[str], *, keyed: bool) -> Iterator[pl.DataFrame]:
+    """An id and its text on each line or, unless every line must be `keyed`, only text."""
     head = [line for line in source.head if line.strip()]
     patterns = [r"^([^\t]*)\t(.*)$", r"^([A-Za-z_-]*[0-9][\w.-]*)[:,;](.*)$"]
-    patterns += [] if key == "query" else [r"^([^,;]*)[,;](.*)$", r"^(\S+)\s+(.*)$"]
+    if keyed:
+        patterns += [r"^([^,;]*)[,;](.*)$", r"^(\S+)\s+(.*)$"]
     pattern = next((each for each in patterns if head and all(re.match(each, line) for line in head)), None)
     if pattern is None and 2 * sum("\t" in line for line in head) > len(head):
         pattern = patterns[0]
     before = 0
     yield pl.DataFrame(schema={text: pl.String, **({key: pl.String} if key == "doc" else {})})
 
-    def where(row: int) -> str:
-        return f"{source.name}, line {before + row + 1}"
+    def where(row: int) -> Place:
+        return Place(source.name, before + row + 1)
 
     for block in source.blocks():
         lines = pl.Series(source.decode(unix_lines(block), before).split("\n")[:-1], dtype=pl.String)
@@ -205,14 +187,16 @@ def _lines(source: Source, key: str, text: str, headers: set[str]) -> Iterator[p
             problem = "expected an id and then its text, but found {}. Correct the line."
             values.refuse(filled & parts["1"].is_null(), lines, where, problem)
             yield pl.DataFrame({key: parts["1"], text: parts["2"].str.replace_all("\t", "\n")}).filter(filled)
-        elif key == "query":
+        elif not keyed:
             typed = lines.filter(filled).str.strip_chars()
-            if head and columns.plain(head[0]) in headers:  # a sheet of one column, which quotes what holds a comma
+            if head and plain(head[0]) in headers:  # a sheet of one column, which quotes what holds a comma
                 unquoted = typed.str.extract(r'^"(.*)"$').str.replace_all('""', '"')
                 typed = unquoted.fill_null(typed)[int(before == 0) :]
             yield typed.to_frame(text)
         else:
-            raise InputError(f"{source.name}: expected an id and then its text, but found {quoted(head[:1])}.")
+            raise InputError(
+                f"expected an id and then its text, but found {quoted(head[:1])}.", place=Place(source.name)
+            )
         before += len(lines)
 
 
@@ -224,7 +208,9 @@ def _markup(source: Source) -> Iterator[dict[str, str]]:
         before += block.count(b"\n")
         if len(rest) > 4 * LONGEST_LINE:
             raise InputError(
-                f"{source.name}, line {before}: an entry is longer than the limit of 64 MiB. Close its tag."
+                "an entry is longer than the limit of 64 MiB. Close its tag.",
+                kind="limit",
+                place=Place(source.name, before),
             )
         for entry in entries:
             if opening := re.search(r'(?i)<(top|topic|doc)(?:\s[^<>]*?number="([^"]*)")?(?:\s[^<>]*)?>', entry):

@@ -4,21 +4,22 @@ from collections.abc import Callable
 
 import polars as pl
 
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import InputError, Kind, Place, Remedy, quoted, remedy
 from searchjudge.formats.options import Reading, pairs
 
-Where = Callable[[int], str]  # the file and line of a row
+Where = Callable[[int], Place]  # the file and line of a row
 
 _WORDS = {"yes": 1, "y": 1, "true": 1, "relevant": 1, "no": 0, "n": 0, "false": 0, "not relevant": 0}
 
 
-def refuse(bad: pl.Series, cells: pl.Series, where: Where, problem: str) -> None:
+def refuse(
+    bad: pl.Series, cells: pl.Series, where: Where, problem: str, *remedies: Remedy, kind: Kind = "invalid"
+) -> None:
     """Stop at the first bad cell. `problem` has {} where its value goes."""
     if bad.any():
         row = bad.arg_true()[0]
-        raise InputError(
-            f"{where(row)}: " + problem.replace("{}", "empty" if cells[row] is None else quoted(cells[row]))
-        )
+        found = "empty" if cells[row] is None else quoted(cells[row])
+        raise InputError(problem.replace("{}", found), *remedies, kind=kind, place=where(row))
 
 
 def ids(cells: pl.Series, where: Where) -> pl.Series:
@@ -30,7 +31,7 @@ def ids(cells: pl.Series, where: Where) -> pl.Series:
         refuse(inexact, cells, where, "the id {} is stored as a float and may have lost digits. Store ids as text.")
         cells = cells.cast(pl.Int64)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
-        raise InputError(f"{where(0)}: a column of ids holds {cells.dtype}. Give ids as text or whole numbers.")
+        raise InputError(f"a column of ids holds {cells.dtype}. Give ids as text or whole numbers.", place=where(0))
     return cells.cast(pl.String)
 
 
@@ -47,7 +48,7 @@ def _parsed(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
     thousands = cells.filter(commas).str.contains(r"^[-+]?[1-9][0-9]{0,2},[0-9]{3}$").all() and not decimal_comma
     if thousands or cells.str.contains(r"^[-+]?[0-9]*\.[0-9]").any():
         problem = "the comma in {} could be a decimal comma or separate thousands. Write numbers like 1234.5."
-        refuse(commas, cells, where, problem)
+        refuse(commas, cells, where, problem, kind="ambiguous")
     return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
@@ -67,20 +68,23 @@ def numbers(cells: pl.Series, what: str, where: Where, decimal_comma: bool = Fal
 def grades(cells: pl.Series, reading: Reading, where: Where, decimal_comma: bool = False) -> pl.Series:
     """Grades from numbers and words. An empty mark stays empty."""
     given = {}
-    for mark, grade in pairs(reading.grades, "--grades", "good=2,fair=1,bad=0"):
+    for mark, grade in pairs(reading.options.grades, "grades", "good=2,fair=1,bad=0"):
         try:
             given[_spelled(pl.Series([mark]))[0]] = float(grade)
         except ValueError:
-            raise InputError(f"--grades: {quoted(mark)} must stand for a number, not {quoted(grade)}.") from None
+            raise InputError(
+                f"must map {quoted(mark)} to a number, not to {quoted(grade)}.", subject="grades"
+            ) from None
     parsed = _parsed(cells.fill_nan(None) if cells.dtype.is_float() else cells, where, decimal_comma)
     if given or parsed.null_count() > cells.null_count():
         marks = _spelled(cells.cast(pl.String))
         known = {word: float(grade) for word, grade in _WORDS.items()} | given
         parsed = marks.replace_strict(known, default=parsed, return_dtype=pl.Float64)
-        problem = (
-            "the grade {} is neither a number nor yes or no. Say what the marks mean, as in --grades good=1,bad=0."
+        unknown = parsed.is_null() & (marks != "") & (not cells.dtype.is_float())
+        meanings = remedy(
+            "To give each mark its number", grades=dict.fromkeys(marks.filter(unknown).unique().sort()[:9], "N")
         )
-        refuse(parsed.is_null() & (marks != "") & (not cells.dtype.is_float()), cells, where, problem)
+        refuse(unknown, cells, where, "the grade {} is neither a number nor yes or no.", meanings)
     refuse(~parsed.is_finite(), cells, where, "the grade is {}. Give a number, or leave it empty if it is unjudged.")
     return parsed
 

@@ -7,17 +7,19 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 import polars as pl
 
-from searchjudge.errors import InputError, counted, listed, one_of, quoted
-from searchjudge.formats.files import BOM, is_study_name, refuse_overwrite, replacing, stem
+from searchjudge.choices import FileFormat
+from searchjudge.data.headers import WRITTEN
+from searchjudge.disk import FilePath
+from searchjudge.errors import InputError, Note, Place, Remedy, counted, listed, note, one_of, quoted, remedy
+from searchjudge.formats.files import BOM, is_study_name, replacing, stem
 from searchjudge.formats.sheets import FORMULA, composed
 from searchjudge.formats.tables import EXTRA
 
-FORMATS = ("trec", "csv", "tsv", "xlsx", "json", "jsonl", "parquet")
-_HEADERS = {"query": "query_id", "doc": "doc_id", "query_text": "query", "model": "labelled_by"}
+FORMATS = get_args(FileFormat)
 _WIDTHS = {"query": 30, "need": 40, "title": 40, "text": 90, "url": 40, "doc_id": 20}
 
 
@@ -25,8 +27,8 @@ def format_of(path: str | os.PathLike[str], given: str | None = None) -> str:
     """The format that a file's name implies. A name that implies none, such as bm25.run, means TREC."""
     suffix = Path(str(path).lower().removesuffix(".gz")).suffix[1:].replace("ndjson", "jsonl")
     if not given and suffix in ("xls", "ods", "html", "pdf", "md"):
-        raise InputError(f"Cannot write {path}. Choose from {', '.join(FORMATS)}.")
-    return one_of("The format", given, FORMATS) if given else suffix if suffix in FORMATS else "trec"
+        raise InputError(f"Cannot write {path}.", choices=FORMATS, kind="output", place=Place(str(path)))
+    return one_of("to", given, FORMATS) if given else suffix if suffix in FORMATS else "trec"
 
 
 def write(
@@ -34,8 +36,9 @@ def write(
     path: str | os.PathLike[str],
     form: str | None = None,
     scale: Sequence[float] = (),
+    *,
     links: bool = False,
-) -> list[str]:
+) -> list[Note]:
     """Write rows of a run, or of judgments if they have a grade and no rank. Returns notes on what was left out.
 
     With `links`, the documents' column is called url, so that it is again read as addresses.
@@ -50,7 +53,7 @@ def write(
             if form in ("trec", "json"):
                 return _bare(frame, file, form, str(path))
             notes, frame = _without_empty_queries(frame, str(path))
-            frame = frame.rename({name: _HEADERS.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
+            frame = frame.rename({name: WRITTEN.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
             frame = frame.drop("url", strict=False).rename({"doc_id": "url"}) if links else frame
             if form in ("parquet", "jsonl", "records"):  # the last is JSON too: a list of rows
                 frame, buffer = frame if form == "parquet" else _finite(frame, str(path)), io.BytesIO()
@@ -65,9 +68,13 @@ def write(
             return notes
 
 
+def _lost(path: str, what: str) -> Note:
+    return note("output", f"{path} cannot hold {what}.", place=Place(path))
+
+
 def _distinct(frame: pl.DataFrame) -> list[str]:
     """The columns whose header no other column would take."""
-    taken = {_HEADERS.get(name, name) for name in frame.columns}
+    taken = {WRITTEN.get(name, name) for name in frame.columns}
     return [name for name in frame.columns if not name.startswith(EXTRA) or name.removeprefix(EXTRA) not in taken]
 
 
@@ -77,14 +84,18 @@ def _whole(numbers: pl.Series) -> pl.Series:
 
 def _finite(frame: pl.DataFrame, path: str) -> pl.DataFrame:
     if "score" in frame.columns and frame["score"].dtype.is_float() and frame["score"].is_infinite().any():
-        raise InputError(f"{path} cannot hold an infinite score. Write CSV, Parquet or TREC instead.")
+        raise InputError(
+            f"{path} cannot hold an infinite score. Write CSV, Parquet or TREC instead.",
+            kind="output",
+            place=Place(str(path)),
+        )
     return frame
 
 
-def _without_empty_queries(frame: pl.DataFrame, path: str) -> tuple[list[str], pl.DataFrame]:
+def _without_empty_queries(frame: pl.DataFrame, path: str) -> tuple[list[Note], pl.DataFrame]:
     kept = frame.drop_nulls("doc")
     if lost := frame["query"].n_unique() - kept["query"].n_unique():
-        return [f"{path} cannot hold {counted(lost, 'query')} with no documents, so means will differ."], kept
+        return [_lost(path, f"{counted(lost, 'query')} with no documents, so means will differ")], kept
     return [], kept
 
 
@@ -95,7 +106,7 @@ def csv_text(frame: pl.DataFrame, separator: str = ",") -> str:
         return cells.str.replace(f"^({FORMULA})", "'$1")
 
     frame = frame.with_columns(inert(pl.col(pl.String)))
-    frame.columns = inert(pl.Series(frame.columns)).to_list()
+    frame.columns = inert(pl.Series(frame.columns, dtype=pl.String)).to_list()
     return frame.write_csv(separator=separator)
 
 
@@ -105,7 +116,9 @@ def _for_sheets(frame: pl.DataFrame, path: str) -> pl.DataFrame:
         if len(changed):
             raise InputError(
                 f"{path} cannot hold the id {quoted(changed[0])}: in a sheet, spaces around an id and the form of its "
-                "accents do not count. Write JSON Lines or Parquet instead."
+                "accents do not count. Write JSON Lines or Parquet instead.",
+                kind="output",
+                place=Place(str(path)),
             )
     nested = [name for name, dtype in frame.schema.items() if dtype.is_nested()]
     return frame.with_columns(
@@ -113,11 +126,15 @@ def _for_sheets(frame: pl.DataFrame, path: str) -> pl.DataFrame:
     )
 
 
-def _workbook(frame: pl.DataFrame, file: IO[bytes], scale: Sequence[float], path: str) -> list[str]:
+def _workbook(frame: pl.DataFrame, file: IO[bytes], scale: Sequence[float], path: str) -> list[Note]:
     import xlsxwriter
 
     if len(frame) >= 2**20:
-        raise InputError(f"{path} cannot hold {len(frame):,} rows: a sheet ends at 1,048,575. Write CSV instead.")
+        raise InputError(
+            f"{path} cannot hold {len(frame):,} rows: a sheet ends at 1,048,575. Write CSV instead.",
+            kind="output",
+            place=Place(str(path)),
+        )
     buffer, notes = io.BytesIO(), []
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
@@ -129,7 +146,7 @@ def _workbook(frame: pl.DataFrame, file: IO[bytes], scale: Sequence[float], path
             numeric = column.dtype.is_numeric() and all(float(f"{each:.16G}") == each for each in column.drop_nulls())
             column = column if numeric else column.cast(pl.String)
             if not numeric and (column.str.len_chars() > 32_767).any():
-                notes.append(f"{path}: some of {column.name} was cut at 32,767 characters, the most that a cell holds.")
+                notes.append(_lost(path, f"more than 32,767 characters in a cell, so some of {column.name} was cut"))
             sheet.set_column(at, at, _WIDTHS.get(column.name, 12), number if numeric else text)
             sheet.write_string(0, at, column.name, bold)
             put = sheet.write_number if numeric else sheet.write_string
@@ -145,28 +162,38 @@ def _workbook(frame: pl.DataFrame, file: IO[bytes], scale: Sequence[float], path
     return notes
 
 
-def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[str]:
+def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[Note]:
     """TREC and nested JSON hold only ids and one number."""
     is_run = "rank" in frame.columns
     for name in ("run", "assessor"):
         if name in frame.columns and frame[name].n_unique() > 1:
             raise InputError(
-                f"{path} can hold one {name}, but there are {listed(frame[name].unique(maintain_order=True))}. "
-                f"Pick one with --{name}, or write CSV, xlsx, JSON Lines or Parquet."
+                f"{path} can hold one {name}, but there are {listed(held := frame[name].unique(maintain_order=True))}. "
+                "CSV, xlsx, JSON Lines and Parquet hold them all.",
+                Remedy("To pick one", {name: None}, tuple(held.drop_nulls())),
+                kind="output",
+                place=Place(str(path)),
             )
     kept = {"query", "doc", "run", "rank", "score"} if is_run else {"query", "doc", "grade"}
     kept |= {"subtopic"} if form == "trec" else set()
     lost = [name.removeprefix(EXTRA) for name in frame.columns if name not in kept and frame[name].count()]
-    notes = [f"{path} cannot hold the columns {listed(lost, 9)}, so they were left out."] if lost else []
+    notes = [_lost(path, f"the columns {listed(lost, 9)}, so they were left out")] if lost else []
     if is_run and not _scores_give_order(frame):
-        notes += [f"{path}: the scores would not give the run's order, so new ones do."] * ("score" in frame.columns)
+        if "score" in frame.columns:
+            notes.append(
+                note("output", "the scores would not give the run's order, so new ones do.", place=Place(path))
+            )
         frame = frame.with_columns(score=pl.len().over("query") - pl.col("rank") + 1)
     if not is_run and (blank := (frame["grade"].is_null() & frame["doc"].is_not_null()).sum()):
-        notes.append(f"{path} cannot hold empty marks, so {counted(int(blank), 'unjudged pair')} went unwritten.")
+        notes.append(_lost(path, f"empty marks, so {counted(int(blank), 'unjudged pair')} went unwritten"))
         frame = frame.filter(pl.col("grade").is_not_null() | pl.col("doc").is_null())
     if form == "json":
         if frame.select(pl.struct("query", "doc").is_duplicated().any()).item():
-            raise InputError(f"{path} can hold one grade for each pair, but there are subtopics. Write TREC or CSV.")
+            raise InputError(
+                f"{path} can hold one grade for each pair, but there are subtopics. Write TREC or CSV.",
+                kind="output",
+                place=Place(str(path)),
+            )
         grouped = _finite(frame, path).group_by("query", maintain_order=True).agg("doc", "score" if is_run else "grade")
         nested = {
             query: {} if docs == [None] else dict(zip(docs, numbers, strict=True))
@@ -178,7 +205,9 @@ def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[st
     for name, pattern in (("query", r"^#|\s|^$"), ("doc", r"\s|^$")):
         if len(unfit := frame[name].filter(frame[name].str.contains(pattern))):
             raise InputError(
-                f"{path}: TREC files cannot hold the id {quoted(unfit[0])}. Write CSV or JSON Lines instead."
+                f"TREC files cannot hold the id {quoted(unfit[0])}. Write CSV or JSON Lines instead.",
+                kind="output",
+                place=Place(str(path)),
             )
     if is_run:
         tag = "_".join((frame["run"][0] if "run" in frame.columns and len(frame) else stem(path)).split()) or "run"
@@ -199,12 +228,20 @@ def _scores_give_order(frame: pl.DataFrame) -> bool:
     return frame.select((follows | (pl.col("rank") == 1)).all()).item()
 
 
-def write_pool(pairs: pl.DataFrame, path: str | os.PathLike[str], scale: Sequence[float], force: bool) -> list[str]:
-    """A sheet to fill in: the ids, an empty grade, and whatever text is known."""
+def check_sheet_name(path: FilePath) -> None:
     if format_of(path) in ("trec", "json"):
-        advice = f" To add pairs to a study, run `searchjudge pool RUN... -o {path}`." * is_study_name(path)
-        raise InputError(f"{path} is no sheet. End its name in .csv or .xlsx.{advice}")
-    refuse_overwrite(path, force)
+        into_study = remedy("To add pairs to a study", command="pool", runs=None, output=os.fspath(path))
+        raise InputError(
+            f"{path} is no sheet. End its name in .csv or .xlsx.",
+            *([into_study] if is_study_name(path) else []),
+            kind="output",
+            place=Place(str(path)),
+        )
+
+
+def write_pool(pairs: pl.DataFrame, path: FilePath, scale: Sequence[float]) -> list[Note]:
+    """A sheet to fill in: the ids, an empty grade, and whatever text is known."""
+    check_sheet_name(path)
     texts = [
         name for name in ("query_text", "need", "title", "text", "url") if name in pairs.columns and pairs[name].count()
     ]

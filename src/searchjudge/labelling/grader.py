@@ -1,12 +1,14 @@
 """Asking a model for one grade, through an OpenAI-compatible chat endpoint."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import InputError, quoted, remedy
 from searchjudge.transport import Client, Failed, checked_url
 
 CHARACTERS_PER_TOKEN = 4
@@ -15,6 +17,26 @@ _CLOSING = re.compile(r"<(?=/?(?:query|need|result)>)", re.IGNORECASE)
 
 def _fill(template: str, values: Mapping[str, str]) -> str:
     return re.sub(r"\{(\w+)\}", lambda slot: values.get(slot[1], slot[0]), template)
+
+
+@dataclass(frozen=True, repr=False)
+class Endpoint:
+    url: str
+    key: str | None
+
+    @classmethod
+    def checked(cls, address: str | None, key_variable: str | None) -> "Endpoint":
+        if not address:
+            raise InputError(
+                "The model's address has no default, so that nothing is sent unasked.",
+                remedy("To name it", endpoint=None),
+                kind="missing",
+            )
+        base, mark, query = checked_url(address, "endpoint").partition("?")
+        key = os.environ.get(key_variable or "", "").strip() or None
+        if key_variable and not key:
+            raise InputError("names an environment variable that is not set.", subject="api_key_env")
+        return cls(base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions" + mark + query, key)
 
 
 class Grader:
@@ -36,7 +58,8 @@ class Grader:
             )
         grades = "\n".join(f"{grade:g}: {name}" for grade, name in scale.items())
         self.prompt = _fill(template, {"scale": grades, "guidelines": guidelines or ""}).strip()
-        self._grades, self._longest = [int(grade) if float(grade).is_integer() else grade for grade in scale], longest
+        self.model, self.longest = model, longest
+        self._grades = [int(grade) if float(grade).is_integer() else grade for grade in scale]
         schema = {
             "type": "object",
             "properties": {"grade": {"type": "number", "enum": self._grades}},
@@ -55,13 +78,15 @@ class Grader:
             "text": pair["text"],
         }
         return _fill(
-            self.prompt, {name: _CLOSING.sub("&lt;", (text or "")[: self._longest]) for name, text in texts.items()}
+            self.prompt, {name: _CLOSING.sub("&lt;", (text or "")[: self.longest]) for name, text in texts.items()}
         )
 
-    def grade(self, client: Client, endpoint: str, key: str | None, pair: Mapping[str, Any]) -> float:
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+    def grade(self, client: Client, endpoint: Endpoint, pair: Mapping[str, Any]) -> float:
+        headers = {"Content-Type": "application/json"} | (
+            {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        )
         body = json.dumps(self._request | {"messages": [{"role": "user", "content": self.message(pair)}]})
-        reply = client.ask("POST", endpoint, headers, body.encode())
+        reply = client.ask("POST", endpoint.url, headers, body.encode())
         try:
             choice = reply["choices"][0]
             grade = json.loads(re.sub(r"^```(?:json)?|```$", "", choice["message"]["content"].strip()))["grade"]
@@ -76,8 +101,3 @@ class Grader:
         # The reply was paid for, and asking again at temperature 0 would buy the same one.
         said = reply.get("choices") if isinstance(reply, dict) else reply
         raise Failed(f"the reply holds no grade on the scale: {quoted(client.hidden(json.dumps(said)))}", again=False)
-
-
-def chat_url(endpoint: str) -> str:
-    base, mark, query = checked_url(endpoint, "--endpoint").partition("?")
-    return base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions" + mark + query

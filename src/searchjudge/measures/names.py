@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from searchjudge.errors import InputError, quoted, suggestion
+from searchjudge.errors import InputError, quoted, remedy, suggestion
 from searchjudge.measures.registry import DEFINITIONS, SPELLINGS, Definition, Measure, plain
 
-Names = str | Measure | Iterable[Any] | None
+Names = str | Measure | Iterable[object] | None
 
 DEFAULT = ("nDCG@10", "AP", "P@10", "R@100", "RR", "Judged@10")
 
@@ -48,15 +48,20 @@ def _parse_list(text: str) -> list[Measure]:
 def parse(label: str) -> Measure:
     match = _NOTATION.fullmatch(label)
     if not match:
-        raise InputError(f"{quoted(label)} is not a measure. Write one like nDCG@10 or P(rel=2)@5.")
+        raise InputError(f"{quoted(label)} is not a measure. Write one like nDCG@10 or P(rel=2)@5.", kind="option")
     name, suffix = match["name"], None
     if plain(name) not in SPELLINGS and (dotted := re.fullmatch(r"(.+?)(?:\.|_(?=[\d.]))([-\d.].*|p=.*)", name)):
         name, suffix = dotted[1], dotted[2]
     if plain(name) not in SPELLINGS:
         known = [each for definition in DEFINITIONS.values() for each in (definition.name, *definition.aliases)]
         hint = f" Did you mean {bare[1]}@{bare[2]}?" if (bare := _run_together(name)) else suggestion(name, known)
-        hint = " Rank-biased overlap is between two runs: see `searchjudge overlap`." if plain(name) == "rbo" else hint
-        raise InputError(f"There is no measure {quoted(label)}.{hint} `searchjudge explain` lists them all.")
+        advice = remedy("To list them all", command="explain")
+        if plain(name) == "rbo":
+            hint, advice = (
+                "",
+                remedy("For the rank-biased overlap of two runs", command="overlap", first=None, second=None),
+            )
+        raise InputError(f"There is no measure {quoted(label)}.{hint}", advice, kind="option")
     definition, preset = SPELLINGS[plain(name)]
     given = dict(preset)
     if suffix:
@@ -74,7 +79,7 @@ def parse(label: str) -> Measure:
     if match["rel"]:
         given["rel"] = int(match["rel"])
     if plain(name) in _NEEDS_CUTOFF and "k" not in given:
-        raise InputError(f"{label} needs a cutoff, as in {definition.name}@10.")
+        raise InputError(f"{label} needs a cutoff, as in {definition.name}@10.", kind="option")
     return Measure.of(definition, given, label)
 
 
@@ -104,7 +109,7 @@ def dotted_parameters(definition: Definition, text: str) -> dict[str, Any]:
 def _keywords(label: str, inside: str) -> dict[str, Any]:
     pairs = [each.partition("=") for each in re.split(r",\s*(?=\w+\s*=)", inside)]
     if not all(equals for _, equals, _ in pairs):
-        raise InputError(f"{label}: write each parameter as name=value, as in P(rel=2)@10.")
+        raise InputError(f"{label}: write each parameter as name=value, as in P(rel=2)@10.", kind="option")
     return {key.strip(): _value(value) for key, _, value in pairs}
 
 

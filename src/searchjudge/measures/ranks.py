@@ -16,9 +16,10 @@ def average_precision(hits: Hits, k: Cutoff | None = None) -> PerQuery:
     A relevant document that is never retrieved counts as zero, so shallow runs score low. It ignores grades.
     """
     if hits.average:
-        query, rank, place, size, tied, above = hits.tied_places(k)
-        expected_hits = above + 1 + (place - 1) * (tied - 1) / np.maximum(size - 1, 1)
-        return ratio(np.bincount(query, tied / size * expected_hits / rank, len(hits.total)), hits.total)
+        # A place holds a hit with chance r / n. If it does, b + 1 + (j - 1)(r - 1) / (n - 1) hits are expected so far.
+        tied = hits.tied_places(k)
+        so_far = tied.hits_above + 1 + (tied.place - 1) * (tied.hits - 1) / np.maximum(tied.size - 1, 1)
+        return ratio(np.bincount(tied.query, tied.hits / tied.size * so_far / tied.rank, len(hits.total)), hits.total)
     top = hits.top(k)
     return ratio(top.sum(top.nth / top.rank), hits.total)
 
@@ -77,13 +78,13 @@ def success(hits: Hits, k: Cutoff | None = None) -> PerQuery:
 
 def _first_hit(hits: Hits, k: int | None) -> tuple[Array, Array, Array]:
     """Over all orders of ties: queries, ranks, and the chance that the first relevant result is there."""
-    query, rank, place, size, tied, above = hits.tied_places(k)
-    possible = (above == 0) & (place <= size - tied + 1)
-    query, rank, j, n, r = (each[possible] for each in (query, rank, place, size, tied))
+    tied = hits.tied_places(k)
+    possible = (tied.hits_above == 0) & (tied.place <= tied.size - tied.hits + 1)
+    j, n, r = tied.place[possible], tied.size[possible], tied.hits[possible]
     log_factorial = np.append(0, np.log(np.arange(1, n.max(initial=0) + 1)).cumsum())
     # C(n - j, r - 1) / C(n, r)
     logs = log_factorial[n - j] - log_factorial[n - j - r + 1] - log_factorial[n] + log_factorial[n - r]
-    return query, rank, r * np.exp(logs)
+    return tied.query[possible], tied.rank[possible], r * np.exp(logs)
 
 
 @measure("binG", shape="rising", parts=["NumRel"])

@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError, quoted, suggestion
+from searchjudge.measures.column import Averaging, Column
 from searchjudge.ranking.hits import Ranked
 
 PerQuery = Array
@@ -48,7 +49,6 @@ Gains = Annotated[
 ]
 
 Shape = Literal["additive", "rising", "fixed"]
-Summary = Literal["mean", "sum", "geometric"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +57,16 @@ class Definition:
     function: Callable[..., Array]
     aliases: Mapping[str, Mapping[str, Any]]
     at: str
-    summary: Summary
+    summary: Averaging
     shape: Shape | None
     tie_aware: bool
     subtopics: bool
     lower_is_better: bool
     parts: tuple[str, ...]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the signature, whose annotations hold lambdas."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _signature(self) -> list[inspect.Parameter]:
@@ -119,9 +123,9 @@ def plain(name: str) -> str:
 def measure(
     name: str,
     *,
-    aliases: Iterable[str] | Mapping[str, Mapping[str, Any]] = (),
+    aliases: Iterable[str] | Mapping[str, Mapping[str, object]] = (),
     at: str = "k",
-    summary: Summary = "mean",
+    summary: Averaging = "mean",
     shape: Shape | None = None,
     tie_aware: bool = False,
     subtopics: bool = False,
@@ -132,6 +136,7 @@ def measure(
 
     The function takes `Hits`, or `Ranked` if annotated so, and returns a value for each query.
 
+    name: what it is called in `measures`.
     aliases: other names, each with any parameter values that it implies.
     at: the parameter that follows "@".
     summary: how the queries' values become one.
@@ -140,7 +145,14 @@ def measure(
         dividend. "fixed": grades do not matter. Without it, an unjudged result could change anything.
     tie_aware: the function is right under `ties="average"`, as it is if it only uses `count` and `weights`.
     subtopics: the judgments must be read by subtopic.
+    lower_is_better: the best run has the least.
     parts: measures that `explain` shows beside this one.
+
+    >>> @sj.measure("Hits2")
+    ... def squared_hits(hits):
+    ...     return hits.count() ** 2
+    >>> sj.evaluate({"q": ["a", "b"]}, {"q": ["a", "x", "b"]}, ["Hits2", "Hits2@2"]).mean
+    {'Hits2': 4.0, 'Hits2@2': 1.0}
     """
 
     def declare(function: Function) -> Function:
@@ -151,7 +163,9 @@ def measure(
         for spelling in (name, *names):
             taken = SPELLINGS.get(plain(spelling))
             if taken and taken[0].function.__module__.startswith("searchjudge."):
-                raise InputError(f"{spelling} already names the measure {taken[0].name}. Choose another name.")
+                raise InputError(
+                    f"{spelling} already names the measure {taken[0].name}. Choose another name.", kind="conflict"
+                )
         DEFINITIONS[name] = definition
         SPELLINGS.update({plain(each): (definition, names.get(each, {})) for each in (name, *names)})
         return function
@@ -175,16 +189,17 @@ class Measure:
             if (name := names.get(key.lower())) is None:
                 raise InputError(
                     f"{label}: {definition.name} has no parameter {quoted(key)}.{suggestion(key, values)} "
-                    f"It takes {', '.join(values)}."
+                    f"It takes {', '.join(values)}.",
+                    kind="option",
                 )
             rule = definition.rule(name)
             if rule and not rule.test(value):
-                raise InputError(f"{label}: {name} is {quoted(value)}, but must be {rule.be}.")
+                raise InputError(f"{label}: {name} is {quoted(value)}, but must be {rule.be}.", kind="option")
             values[name] = value
         for name, value in values.items():
             if value is inspect.Parameter.empty:
                 example = f"@{10 if name == 'k' else 0.5}" if name == definition.at else f"({name}=...)"
-                raise InputError(f"{label} needs a value for {name}, as in {definition.name}{example}.")
+                raise InputError(f"{label} needs a value for {name}, as in {definition.name}{example}.", kind="option")
         return cls(definition, values, label)
 
     @property
@@ -211,13 +226,12 @@ class Measure:
             )
         return result
 
-    def summarise(self, values: Array, weights: Array | None = None) -> float:
-        """One figure for many queries. Sums run in query order, as trec_eval's do."""
-        if self.definition.summary == "geometric":
-            values = np.log(np.maximum(values, 1e-5))
-        weights = None if self.definition.summary == "sum" else weights
-        total = float((values if weights is None else values * weights).cumsum()[-1])
-        if self.definition.summary == "sum":
-            return total
-        mean = total / (len(values) if weights is None else float(weights.sum()))
-        return float(np.exp(mean)) if self.definition.summary == "geometric" else mean
+    @cached_property
+    def column(self) -> Column:
+        definition = self.definition
+        key = f"{definition.name}{sorted((name, _spelled(value)) for name, value in self.values.items())}"
+        return Column(self.label, key, definition.summary, definition.lower_is_better, definition.shape != "fixed")
+
+
+def _spelled(value: object) -> str:
+    return repr(float(value) if type(value) is int else value)

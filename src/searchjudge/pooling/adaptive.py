@@ -1,5 +1,7 @@
 """Choosing the pairs whose grades would teach most about the order of the runs."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
@@ -29,7 +31,8 @@ class _Forecast:
         )
         self.shared = np.einsum("qij,qir->jr", model.carry, self.exposure, optimize=True)
         flat = self.exposure.reshape(-1, pool.runs)
-        self.covariance = self.shared.T @ model.shared_covariance @ self.shared
+        self.shared_with_scores = model.shared_covariance @ self.shared  # (coefficients, runs)
+        self.covariance = self.shared.T @ self.shared_with_scores
         self.covariance += flat.T @ (model.own_covariance @ self.exposure).reshape(flat.shape)
         self.covariance += (self.weights.T @ (sparse.diags_array(np.concatenate(self.own)) @ self.weights)).toarray()
 
@@ -57,39 +60,69 @@ class _Forecast:
 def most_telling(model: GradeModel, budget: int, pending: Array, seed: int) -> Array:
     """Up to `budget` unjudged pairs, best first. `pending` marks those that are already on their way to a judge.
 
-    Within a query, each choice allows for what the earlier ones will reveal. A query with no grade gets one first,
-    since a query counts only once it has some.
+    This is greedy Bayesian experimental design, with grades and scores taken as jointly Gaussian. Let g be a pair's
+    grade, s the runs' scores, and W the forecast's stakes. Learning g removes this much of the weighted variance of s:
+
+        worth(g) = |Cov(g, s) W|^2 / Var(g)
+
+    Each query offers its best few pairs, and the best offers are taken. A query with no grade gets one first, since a
+    query counts only once it has some.
     """
     forecast, rng = _Forecast(model), np.random.default_rng(seed)
-    stakes, is_open = forecast.stakes(), np.isnan(model.grades)
-    shared = model.shared_covariance @ forecast.shared
-    free = np.bincount(model.pool.query, is_open & ~pending)
-    most = 4 * -(-budget // len(model.slices)) + 2
-    while np.minimum(free, most).sum() < min(2 * budget, free.sum()):
+    stakes, unjudged = forecast.stakes(), np.isnan(model.grades)
+    is_free = unjudged & ~pending
+    free_counts = np.bincount(model.pool.query, is_free).astype(np.int64)
+    offer_counts = _offer_counts(free_counts, budget)
+    offers, worths = [], []
+    for query in free_counts.nonzero()[0].tolist():
+        rows = model.slices[query]
+        belief, left = _Belief(forecast, query, stakes), is_free[rows].copy()
+        tie_breaker, is_untouched = 1 + 1e-6 * rng.random(len(left)), bool(left.all())
+        for pair in (unjudged[rows] & pending[rows]).nonzero()[0][::-1]:
+            belief.reveal(pair)
+        ceiling = np.inf  # a later offer is worth no more than an earlier one, so that a query's offers stay in order
+        for turn in range(offer_counts[query]):
+            worth = np.where(left, belief.worth() * tie_breaker, -1)
+            pair = int(worth.argmax())
+            ceiling, left[pair] = min(ceiling, worth[pair]), False
+            offers.append(rows.start + pair)
+            worths.append(np.inf if is_untouched and turn == 0 else ceiling)
+            belief.reveal(pair)
+    return np.array(offers, np.int64)[np.argsort(-np.array(worths), kind="stable")[:budget]]
+
+
+def _offer_counts(free_counts: Array, budget: int) -> Array:
+    """How many pairs each query offers: a few times its even share, and enough for twice the budget in all."""
+    most = 4 * math.ceil(budget / len(free_counts)) + 2
+    while np.minimum(free_counts, most).sum() < min(2 * budget, free_counts.sum()):
         most *= 2
-    chosen, worths = [], []
-    for at, rows in enumerate(model.slices):
-        if not free[at]:
-            continue
-        x, own = forecast.slopes[at], forecast.own[at]
-        through = model.own_covariance[at] @ forecast.exposure[at] + model.carry[at] @ shared
-        tells = x @ (through @ stakes) + (own[:, None] * forecast.dense(rows)) @ stakes  # covariance with the scores
-        spread = x @ model.covariance(at)
-        variance = (spread * x).sum(axis=1) + own + 1e-12
-        left, waiting = is_open[rows] & ~pending[rows], (is_open[rows] & pending[rows]).nonzero()[0].tolist()
-        jitter, worth, untouched = 1 + 1e-6 * rng.random(len(x)), np.inf, bool(left.all())
-        for _ in range(len(waiting) + min(most, int(free[at]))):
-            if waiting:
-                pick = waiting.pop()
-            else:
-                gains = np.where(left, np.einsum("ij,ij->i", tells, tells) / variance * jitter, -1)
-                pick = int(gains.argmax())
-                worth, left[pick] = min(worth, gains[pick]), False
-                chosen.append(rows.start + pick)
-                worths.append(np.inf if untouched else worth)
-                untouched = False
-            link = spread @ x[pick] / variance[pick]
-            tells -= np.outer(link, tells[pick])
-            variance = np.maximum(variance - link**2 * variance[pick], own + 1e-12)
-            spread -= np.outer(link, spread[pick])
-    return np.array(chosen, np.int64)[np.argsort(-np.array(worths), kind="stable")[:budget]]
+    return np.minimum(free_counts, most)
+
+
+class _Belief:
+    """What is still unknown about one query's grades, as more of them are taken to be revealed.
+
+    A grade is slopes . coefficients, plus noise of its own.
+    """
+
+    def __init__(self, forecast: _Forecast, query: int, stakes: Array) -> None:
+        model = forecast.model
+        self._slopes, self._noise = forecast.slopes[query], forecast.own[query]  # (pairs, coefficients), (pairs,)
+        coefficients_with_scores = (
+            model.own_covariance[query] @ forecast.exposure[query] + model.carry[query] @ forecast.shared_with_scores
+        )
+        noise_with_scores = self._noise[:, None] * forecast.dense(model.slices[query])
+        # Cov(g, s) W, of shape (pairs, runs)
+        self._with_scores = self._slopes @ (coefficients_with_scores @ stakes) + noise_with_scores @ stakes
+        self._with_coefficients = self._slopes @ model.covariance(query)  # (pairs, coefficients)
+        self._variance = (self._with_coefficients * self._slopes).sum(axis=1) + self._noise + 1e-12
+
+    def worth(self) -> Array:
+        return np.einsum("ij,ij->i", self._with_scores, self._with_scores) / self._variance
+
+    def reveal(self, pair: int) -> None:
+        """Condition on one grade h: Cov(g, x | h) = Cov(g, x) - Cov(g, h) Cov(h, x) / Var(h)."""
+        regression = self._with_coefficients @ self._slopes[pair] / self._variance[pair]
+        self._with_scores -= np.outer(regression, self._with_scores[pair])
+        self._variance = np.maximum(self._variance - regression**2 * self._variance[pair], self._noise + 1e-12)
+        self._with_coefficients -= np.outer(regression, self._with_coefficients[pair])

@@ -28,15 +28,13 @@ def left_out(rankings: Sequence[Ranked], measure: Measure, owners: Array, depth:
     for owner in np.unique(owners):
         reduced = judgments.regraded(np.where(sole == owner, UNLISTED, judgments.grades))
         rescored = (ranked.regraded(reduced) for ranked in rankings)
-        means = np.array([measure.summarise(measure(ranked.where(ranked.grade > UNLISTED))) for ranked in rescored])
+        means = np.array(
+            [measure.column.summarise(measure(ranked.where(ranked.grade > UNLISTED))) for ranked in rescored]
+        )
         own = owners == owner
         unique[own] = np.count_nonzero((sole == owner) & (judgments.grades >= (measure.values.get("rel") or 1)))
-        scores[own], standing[own] = means[own], places_of(means)[own]
+        scores[own], standing[own] = means[own], measure.column.places(means)[own]
     return unique.astype(np.int64), scores, standing.astype(np.int64)
-
-
-def places_of(means: Array) -> Array:
-    return 1 + (means[None, :] > means[:, None] + 1e-12).sum(axis=1)
 
 
 def yield_by_depth(best_rank: Array, grades: Array, depth: int, rel: float) -> pl.DataFrame:

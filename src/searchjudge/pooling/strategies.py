@@ -5,8 +5,6 @@ import numpy as np
 from searchjudge.data.arrays import Array, places
 from searchjudge.pooling.candidates import Pool
 
-STRATEGIES = ("depth", "rbp", "maxmean", "adaptive")
-
 
 def choose(
     pool: Pool,

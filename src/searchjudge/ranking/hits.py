@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,21 @@ from searchjudge.data.judgments import Judgments
 
 Depth = int | Array | None  # one cutoff, a cutoff for each query, or the whole list
 Discount = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class TiedPlaces:
+    """What it takes to average a measure over all orders of ties.
+
+    Each array has an entry for each rank in a tie group. The letters are those of the formulas that use them.
+    """
+
+    query: Array
+    rank: Array
+    place: Array  # j: the rank's place in its group, from 1
+    size: Array  # n: the results in the group
+    hits: Array  # r: the relevant ones among them
+    hits_above: Array  # b: the relevant results above the group
 
 
 class Ranked:
@@ -30,6 +46,7 @@ class Ranked:
         row: Array,
         retrieved: Array,
         ties: Array | None = None,
+        *,
         average: bool = False,
     ) -> None:
         self.judgments, self.query, self.rank, self.row, self.retrieved = judgments, query, rank, row, retrieved
@@ -85,11 +102,11 @@ class Ranked:
         if kept.ties is not None:
             first, size, group = kept.tie_groups()
             ties = np.stack([rank[first][group], size[group]])
-        return Ranked(self.judgments, kept.query, rank, kept.row, kept.sum(), ties, self.average)
+        return Ranked(self.judgments, kept.query, rank, kept.row, kept.sum(), ties, average=self.average)
 
     def regraded(self, judgments: Judgments) -> "Ranked":
         """The same ranking against other grades for the same pairs."""
-        return Ranked(judgments, self.query, self.rank, self.row, self.retrieved, self.ties, self.average)
+        return Ranked(judgments, self.query, self.rank, self.row, self.retrieved, self.ties, average=self.average)
 
     @property
     def nth(self) -> Array:
@@ -138,10 +155,12 @@ class Ranked:
     def tie_groups(self) -> tuple[Array, Array, Array]:
         """Of the documents kept: each tie group's first document and their number, and each document's group."""
         start = self.rank if self.ties is None else self.ties[0]
-        _, first, group, size = np.unique((self.query << 32) + start, True, True, True)
+        _, first, group, size = np.unique(
+            (self.query << 32) + start, return_index=True, return_inverse=True, return_counts=True
+        )
         return first, size, group
 
-    def ties_broken(self, best: bool) -> "Ranked":
+    def ties_broken(self, *, best: bool) -> "Ranked":
         """The ranking with every tie broken for it, or against it."""
         assert self.ties is not None
         first, kept, group = self.tie_groups()
@@ -156,19 +175,22 @@ class Hits(Ranked):
     rel: float
     total: Array
 
-    def tied_places(self, k: int | None) -> tuple[Array, Array, Array, Array, Array, Array]:
-        """One entry for each of the first k ranks in a tie group that holds a hit.
-
-        Gives its query, its rank, its place in the group, the group's size and hits, and the hits above the group.
-        """
+    def tied_places(self, k: int | None) -> TiedPlaces:
+        """Each of the first k ranks that lies in a tie group with a hit."""
         assert self.ties is not None
-        first, hits, _ = self.tie_groups()
-        start, size = self.ties[:, first]
-        open_places = size if k is None else np.clip(k - start + 1, 0, size)
-        group = np.arange(len(first)).repeat(open_places)
-        place = spans(np.ones_like(size), open_places)
-        above = self.nth[first] - 1
-        return self.query[first][group], start[group] + place - 1, place, size[group], hits[group], above[group]
+        first_hit, hits_in_group, _ = self.tie_groups()
+        first_rank, size = self.ties[:, first_hit]
+        places_within_k = size if k is None else np.clip(k - first_rank + 1, 0, size)
+        group = np.arange(len(first_hit)).repeat(places_within_k)
+        place = spans(np.ones_like(size), places_within_k)
+        return TiedPlaces(
+            query=self.query[first_hit][group],
+            rank=first_rank[group] + place - 1,
+            place=place,
+            size=size[group],
+            hits=hits_in_group[group],
+            hits_above=self.nth[first_hit][group] - 1,
+        )
 
 
 def ideal(judgments: Judgments, gains: Array) -> Ranked:

@@ -33,11 +33,11 @@ class Joined:
     repeats: int
 
 
-def join(judgments: Judgments, run: Run, average: bool = False) -> Joined:
+def join(judgments: Judgments, run: Run, *, average: bool = False) -> Joined:
     """Where each judged document landed. Equal scores are ordered by document id, descending by bytes."""
     if isinstance(run, MappingRun):
-        return assemble(judgments, _find_in_mappings(judgments, run), average)
-    return assemble(judgments, run.scan(finder(judgments)), average)
+        return assemble(judgments, _find_in_mappings(judgments, run), average=average)
+    return assemble(judgments, run.scan(finder(judgments)), average=average)
 
 
 def finder(judgments: Judgments) -> Callable[[Block], Found]:
@@ -54,7 +54,7 @@ def finder(judgments: Judgments) -> Callable[[Block], Found]:
     return find
 
 
-def assemble(judgments: Judgments, parts: list[Found], average: bool = False) -> Joined:
+def assemble(judgments: Judgments, parts: list[Found], *, average: bool = False) -> Joined:
     """The blocks' findings as one ranking."""
     whole = parts[0]
     if len(parts) > 1:
@@ -70,7 +70,7 @@ def assemble(judgments: Judgments, parts: list[Found], average: bool = False) ->
     query = judgments.query[whole.row]
     order = ((query << 32) + whole.rank).argsort()
     ties = None if whole.ties is None else whole.ties.take(order, axis=1)
-    ranked = Ranked(judgments, query[order], whole.rank[order], whole.row[order], retrieved[:-1], ties, average)
+    ranked = Ranked(judgments, query[order], whole.rank[order], whole.row[order], retrieved[:-1], ties, average=average)
     return Joined(ranked, int(np.count_nonzero(whole.places < 0)), whole.repeats)
 
 
@@ -127,35 +127,47 @@ def _find_in_mappings(judgments: Judgments, run: MappingRun) -> list[Found]:
 def _find_in_portion(
     judgments: Judgments, run: MappingRun, results: list[dict[Any, Any]], places: Array, lengths: Array
 ) -> Found:
-    starts = starts_of(lengths)
-    scores = run.scores(results)
-    order = descending(starts, scores)
+    """Rank the judged documents of some queries, whose {doc: score} are `results`, without reading the other ids.
+
+    Each judged id is looked up in its query's dict. Its rank is then where that score stands among the query's sorted
+    scores. `places` and `lengths` have an entry for each query, as in `Found`.
+    """
+    starts, scores = starts_of(lengths), run.scores(results)
+    order = descending(starts, scores)  # from a sorted row to its row in the dicts, or None if they are the same
     scores = scores if order is None else scores[order]
+    judged_row, query, score = _look_up_judged(judgments, results, places)
 
-    sizes = judgments.remembered("sizes", lambda: np.append(np.diff(judgments.starts), 0))[places]
-    row, owner = spans(judgments.starts[places], sizes), np.arange(len(results)).repeat(sizes)
-    holders = np.fromiter(results, object, len(results))[owner]
-    known = judgments.doc_list
-    in_order = len(row) and row[-1] - row[0] == len(row) - 1 and (len(results) == 1 or (np.diff(row) == 1).all())
-    docs = known[row[0] : row[-1] + 1] if in_order else list(map(known.__getitem__, row.tolist()))
-    score = _scores_of(holders, docs)
+    def docs_at(sorted_rows: Array) -> pl.Series:
+        """The ids at some rows, which only ties need. Only the dicts that hold them are listed."""
+        holder = starts.searchsorted(sorted_rows, "right") - 1
+        is_holder = np.zeros(len(results), bool)
+        is_holder[holder] = True
+        ids = joined(compress(results, is_holder.tolist()))
+        place_in_dict = (sorted_rows if order is None else order[sorted_rows]) - starts[holder]
+        return id_series(list(map(ids.__getitem__, (starts_of(lengths * is_holder)[holder] + place_in_dict).tolist())))
+
+    first_row = starts[query]
+    if len(results) > 1:
+        row_with_score = _first_with(scores, score, first_row, starts[query + 1])
+    else:
+        row_with_score = (-scores).searchsorted(-score)
+    rank, ties = _rank(judgments, starts, scores, docs_at, first_row, row_with_score, judged_row)
+    return Found(places, lengths, judged_row, rank, ties)
+
+
+def _look_up_judged(judgments: Judgments, results: list[dict[Any, Any]], places: Array) -> tuple[Array, Array, Array]:
+    """For each judged pair that these dicts hold: its row in the judgments, which dict holds it, and its score."""
+    judged_counts = judgments.remembered("sizes", lambda: np.append(np.diff(judgments.starts), 0))[places]
+    row, query = spans(judgments.starts[places], judged_counts), np.arange(len(results)).repeat(judged_counts)
+    dicts, ids = np.fromiter(results, object, len(results))[query], judgments.doc_list
+    is_one_stretch = len(row) and row[-1] - row[0] == len(row) - 1 and (len(results) == 1 or (np.diff(row) == 1).all())
+    docs = ids[row[0] : row[-1] + 1] if is_one_stretch else list(map(ids.__getitem__, row.tolist()))
+    score = _scores_of(dicts, docs)  # NaN where the dict lacks the id
     numeric = judgments.remembered("numeric", lambda: _look_like_integers(judgments.docs))
-    if numeric is not None and len(again := ((score != score) & numeric[row]).nonzero()[0]):  # "7" may be held as 7
-        score[again] = _scores_of(holders[again], map(int, map(docs.__getitem__, again.tolist())))
-    found = (score == score).nonzero()[0]
-    row, owner, score = row[found], owner[found], score[found]
-
-    def docs_at(rows: Array) -> pl.Series:
-        holder = starts.searchsorted(rows, "right") - 1
-        needed = np.zeros(len(results), bool)
-        needed[holder] = True
-        ids = joined(compress(results, needed.tolist()))
-        within = (rows if order is None else order[rows]) - starts[holder]
-        return id_series(list(map(ids.__getitem__, (starts_of(lengths * needed)[holder] + within).tolist())))
-
-    top = starts[owner]
-    at = _first_with(scores, score, top, starts[owner + 1]) if len(results) > 1 else (-scores).searchsorted(-score)
-    return Found(places, lengths, row, *_rank(judgments, starts, scores, docs_at, top, at, row))
+    if numeric is not None and len(again := (np.isnan(score) & numeric[row]).nonzero()[0]):  # "7" may be held as 7
+        score[again] = _scores_of(dicts[again], map(int, map(docs.__getitem__, again.tolist())))
+    found = (~np.isnan(score)).nonzero()[0]
+    return row[found], query[found], score[found]
 
 
 def _look_like_integers(ids: pl.Series) -> Array | None:

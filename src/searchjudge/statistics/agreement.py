@@ -1,4 +1,4 @@
-"""How far assessors agree. Ratings are rows of query, doc, assessor and grade, one for each assessor of a pair."""
+"""How far assessors agree. It takes rows of query, doc, assessor and grade, one for each assessor of a pair."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,9 @@ import polars as pl
 
 from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError
+from searchjudge.measures.column import Column
 from searchjudge.statistics.paired import NOISE, kendall_tau
 
-LEVELS = ("ordinal", "nominal", "interval")
 MOST_GRADES = 101
 
 
@@ -28,17 +28,22 @@ class PairAgreement:
     overlap: float | None
 
 
-class Ratings:
+class Panel:
+    """Assessors with their grades."""
+
     def __init__(self, rows: pl.DataFrame) -> None:
         self.rows = rows
         self.assessors = rows["assessor"].unique(maintain_order=True).to_list()
         shared = rows.filter(pl.len().over("query", "doc") > 1)
         self.grades = np.unique(shared["grade"].to_numpy())
         if shared.is_empty():
-            raise InputError("No pair was graded by two assessors, so there is no agreement to measure.")
+            raise InputError(
+                "No pair was graded by two assessors, so there is no agreement to measure.", kind="missing"
+            )
         if len(self.grades) > MOST_GRADES:
             raise InputError(
-                f"There are {len(self.grades):,} grades, past the limit of {MOST_GRADES}. Round them first."
+                f"There are {len(self.grades):,} grades, past the limit of {MOST_GRADES}. Round them first.",
+                kind="limit",
             )
         self._coded = shared.select(
             item=pl.struct("query", "doc").rank("dense"),
@@ -107,7 +112,9 @@ def _one_minus(top: float, bottom: float) -> float | None:
     return float(1 - top / bottom) if bottom > NOISE else None
 
 
-def wins_by_assessor(values: Array, judged: Array, merged: Array, draws: int, seed: int) -> tuple[Array, float]:
+def wins_by_assessor(
+    column: Column, values: Array, judged: Array, merged: Array, draws: int, seed: int
+) -> tuple[Array, float]:
     """Each run's share of wins when one assessor is drawn for each query, and the mean tau with the merged order.
 
     `values` is indexed by assessor, run and query, and `judged` by assessor and query.
@@ -116,8 +123,9 @@ def wins_by_assessor(values: Array, judged: Array, merged: Array, draws: int, se
     able = (~judged).argsort(axis=0, kind="stable")
     wins, taus = np.zeros(values.shape[1]), []
     for _ in range(draws):
-        means = values[able[rng.integers(np.maximum(judged.sum(axis=0), 1)), queries], :, queries].mean(axis=0)
-        best = means >= means.max() - NOISE
+        drawn = values[able[rng.integers(np.maximum(judged.sum(axis=0), 1)), queries], :, queries]
+        means = column.summarise_rows(drawn.T)
+        best = column.places(means) == 1
         wins += best / best.sum()
         taus.append(kendall_tau(means, merged))
     return wins / draws, float(np.mean(taus))

@@ -1,11 +1,12 @@
 """How far the unjudged results near the top could move the difference between two runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from searchjudge.data.arrays import Array, ratio
+from searchjudge.data.judgments import Judgments
 from searchjudge.measures.registry import Measure
 from searchjudge.ranking.hits import Ranked
 from searchjudge.statistics.paired import NOISE
@@ -16,15 +17,20 @@ def open_depth(measure: Measure) -> int:
     return measure.cutoff if measure.cutoff and measure.cutoff <= 20 else 10
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Reach:
-    """What the holes could do to one run. Values are over the divisor that holds if every hole is relevant."""
+    """What the holes could do to one run.
 
-    least: Array  # for each query, the value if none of its holes gains
-    most: Array  # and the most that it could be, over any divisor
-    stretch: Array  # for each query, how many times smaller the divisor is today
-    weight: Array  # for each hole, what it adds at the top grade
-    rank: Array  # for each hole, its rank, or 0
+    A measure is a dividend N, which the ranking earns, over a divisor D that the judgments set, such as the ideal DCG.
+    Grading a hole can raise both. D_today is the divisor as it stands, and D_filled that with every hole at the top
+    grade, so the true one lies between them.
+    """
+
+    least: Array  # (queries,): N_today / D_filled
+    most: Array  # (queries,): N_filled / D_today, and at most 1 where there is a divisor
+    stretch: Array  # (queries,): D_filled / D_today
+    weight: Array  # (holes,): what the hole adds to N at the top grade, over D_filled
+    rank: Array  # (holes,): its rank in this run, or 0
 
 
 class Holes:
@@ -34,57 +40,82 @@ class Holes:
         self.measure, self.rankings, self.depth = measure, rankings, open_depth(measure)
         judgments = self.judgments = rankings[0].judgments
         self._is_hole = np.zeros(len(judgments), bool)
-        for ranked in rankings if measure.definition.shape != "fixed" else ():
-            self._is_hole[ranked.row[(ranked.grade < 0) & (_span(ranked)[0] <= self.depth)]] = True
+        if measure.definition.shape != "fixed":
+            for ranked in rankings:
+                self._is_hole[ranked.row[(ranked.grade < 0) & (_span(ranked)[0] <= self.depth)]] = True
         self.rows = self._is_hole.nonzero()[0]
         self.query = judgments.query[self.rows]
         self._top = max(judgments.top_grade, measure.values.get("rel") or 0)
-        self._filled = judgments.regraded(np.where(self._is_hole, self._top, judgments.grades))
+        self._filled = self._with_holes_at(self._top)
         self._shape = None if measure.values["judged_only"] else measure.definition.shape
         self._reaches = [self._reach(ranked) for ranked in rankings] if len(self.rows) else []
+        self._near = [((each.rank > 0) & (each.rank <= self.depth)) for each in self._reaches]
+
+    def _with_holes_at(self, grade: float) -> Judgments:
+        return self.judgments.regraded(np.where(self._is_hole, grade, self.judgments.grades))
 
     def _reach(self, ranked: Ranked) -> _Reach:
-        measure, filled = self.measure, ranked.regraded(self._filled)
-        holes = filled.where(self._is_hole[filled.row])
-        rank, weight = np.zeros(len(self.rows), np.int64), np.zeros(len(self.rows))
+        filled = ranked.regraded(self._filled)
+        is_hole = self._is_hole[filled.row]
+        holes = filled.where(is_hole)
+        rank = np.zeros(len(self.rows), np.int64)
         rank[self.rows.searchsorted(holes.row)] = _span(holes)[0]
         if self._shape is None:
-            seen = [
-                measure(each)
-                for each in (
-                    ranked,
-                    filled,
-                    ranked.regraded(self.judgments.regraded(np.where(self._is_hole, 0, self.judgments.grades))),
-                )
-            ]
-            least, most = np.minimum(np.min(seen, axis=0), 0), np.maximum(np.max(seen, axis=0), 1)
-            return _Reach(least, most, np.ones(len(most)), ratio(np.ones(len(rank)), np.log2(rank + 1)), rank)
+            return self._whole_range(ranked, rank)
+        stretch = self._stretch(ranked)
+        most = self.measure(filled) * stretch
+        return _Reach(
+            least=self.measure(filled.where(~is_hole)),
+            most=np.where(stretch > 1, np.minimum(most, 1), most),
+            stretch=stretch,
+            weight=self._weights(holes),
+            rank=rank,
+        )
 
-        # One result at rank 1 has the same dividend under both judgments, so it shows how their divisors differ.
-        queries, first = np.unique(self.query, return_index=True)
-        probe = Ranked(self._filled, queries, np.ones_like(queries), self.rows[first], np.maximum(ranked.retrieved, 1))
-        then, today = measure(probe), probe.regraded(self.judgments)
-        today.grade = probe.grade
-        stretch = np.where(measure(today) > 0, ratio(measure(today), then), np.where(then > 0, 1 / NOISE, 1))
-        most = measure(filled) * stretch
+    def _whole_range(self, ranked: Ranked, rank: Array) -> _Reach:
+        """For a measure of unknown shape: from 0 to 1, or further if some grading of the holes goes further."""
+        gradings = (self.judgments, self._filled, self._with_holes_at(0))
+        seen = [self.measure(ranked.regraded(each)) for each in gradings]
+        return _Reach(
+            least=np.minimum(np.min(seen, axis=0), 0),
+            most=np.maximum(np.max(seen, axis=0), 1),
+            stretch=np.ones(len(ranked.retrieved)),
+            weight=ratio(np.ones(len(rank)), np.log2(rank + 1)),  # only to say which holes to judge first
+            rank=rank,
+        )
 
-        nth = holes.nth
-        for layer in range(1, nth.max(initial=0) + 1):  # at most one hole of each query at a time
-            alone = holes.where(nth == layer)
-            weight[self.rows.searchsorted(alone.row)] = measure(alone)[alone.query]
-        least = measure(filled.where(~self._is_hole[filled.row]))
-        return _Reach(least, np.where(stretch > 1, np.minimum(most, 1), most), stretch, weight, rank)
+    def _stretch(self, ranked: Ranked) -> Array:
+        """D_filled / D_today, found by scoring one top-grade result at rank 1, whose N is the same under both."""
+        queries, first_hole = np.unique(self.query, return_index=True)
+        lengths = np.maximum(ranked.retrieved, 1)
+        probe = Ranked(self._filled, queries, np.ones_like(queries), self.rows[first_hole], lengths)
+        probe_today = probe.regraded(self.judgments)
+        probe_today.grade = probe.grade
+        over_filled, over_today = self.measure(probe), self.measure(probe_today)
+        nothing_relevant_today = np.where(over_filled > 0, 1 / NOISE, 1)
+        return np.where(over_today > 0, ratio(over_today, over_filled), nothing_relevant_today)
+
+    def _weights(self, holes: Ranked) -> Array:
+        """The value of each hole alone. All queries' first holes are scored at once, then their second, and so on."""
+        weight, nth = np.zeros(len(self.rows)), holes.nth
+        for turn in range(1, nth.max(initial=0) + 1):
+            alone = holes.where(nth == turn)
+            weight[self.rows.searchsorted(alone.row)] = self.measure(alone)[alone.query]
+        return weight
 
     def own(self, first: int, second: int) -> Array:
         """Which holes are near the top of either run."""
-        if not self._reaches:
-            return np.zeros(0, bool)
-        a, b = self._reaches[first].rank, self._reaches[second].rank
-        return ((a > 0) & (a <= self.depth)) | ((b > 0) & (b <= self.depth))
+        return self._near[first] | self._near[second] if self._near else np.zeros(0, bool)
 
-    def sway(self, first: int, second: int) -> Array:
-        """For each hole, how much its grade can move the difference."""
-        return np.abs(self._reaches[second].weight - self._reaches[first].weight) * self.own(first, second)
+    def sway(self, pairs: Iterable[tuple[int, int]]) -> Array:
+        """For each hole, how much its grade can move the differences between these runs, in all."""
+        total = np.zeros(len(self.rows))
+        if not self._reaches:
+            return total
+        for first, second in pairs:
+            own = self.own(first, second).nonzero()[0]
+            total[own] += np.abs(self._reaches[second].weight[own] - self._reaches[first].weight[own])
+        return total
 
     def between(self, first: int, second: int, known: Array) -> tuple[Array, Array]:
         """For each query, the least and the most that second minus first could be, given that it is `known` today."""

@@ -8,7 +8,6 @@ import numpy as np
 from searchjudge.data.arrays import Array
 from searchjudge.measures.registry import Measure
 from searchjudge.ranking.hits import Ranked
-from searchjudge.statistics.paired import NOISE
 
 
 def swappable(
@@ -19,8 +18,8 @@ def swappable(
     `rows` are those grades' rows in the judgments, and `low` and `high` what each could become. `means` are the runs'
     expected scores. Grades are not drawn at random here, because a lead tends to side with the same assessor.
     """
-    judgments, sign = rankings[0].judgments, -1 if measure.definition.lower_is_better else 1
-    today = [measure.summarise(measure(ranked)) for ranked in rankings]
+    judgments, column = rankings[0].judgments, measure.column
+    today = [column.summarise(measure(ranked)) for ranked in rankings]
     ranks = np.full((len(rankings), len(rows)), np.inf)
     for own, ranked in zip(ranks, rankings, strict=True):
         seen, rank = ranked.top(measure.cutoff), np.full(len(judgments), np.inf)
@@ -28,15 +27,15 @@ def swappable(
         own[:] = rank[rows]
 
     found = []
-    for ahead, behind in combinations((-sign * means).argsort(kind="stable").tolist(), 2):
+    for ahead, behind in combinations(column.best_first(means).tolist(), 2):
         if (ranks[ahead] == ranks[behind]).all():
             continue
         grades = judgments.grades.copy()
         grades[rows] = np.where(ranks[behind] < ranks[ahead], high, low)
         regraded = judgments.regraded(grades)
         gain, other_gain = (
-            measure.summarise(measure(rankings[at].regraded(regraded))) - today[at] for at in (ahead, behind)
+            column.summarise(measure(rankings[at].regraded(regraded))) - today[at] for at in (ahead, behind)
         )
-        if sign * (means[ahead] + gain - means[behind] - other_gain) < -NOISE:
+        if column.places(np.array([means[ahead] + gain, means[behind] + other_gain]))[0] > 1:
             found.append((ahead, behind))
     return found

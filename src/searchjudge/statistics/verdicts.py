@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from searchjudge.data.arrays import Array, ratio
-from searchjudge.errors import InputError, one_of
+from searchjudge.errors import InputError, at_least, one_of
 from searchjudge.statistics import paired
 from searchjudge.statistics.bounds import most_positive
 
@@ -18,7 +18,7 @@ CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "bonferroni": "Bonfer
 Estimator = Callable[[Array], tuple[Array, Array, int]]  # differences to their means, standard errors and freedom
 
 
-@dataclass
+@dataclass(frozen=True)
 class Method:
     test: str = "t"
     correction: str = "holm"
@@ -26,19 +26,25 @@ class Method:
     draws: int | None = None
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        self.test = one_of("--test", self.test.replace("randomization", "randomisation"), TESTS)
-        one_of("--correction", self.correction, CORRECTIONS)
-        if self.test == "tukey":  # it allows for the number of runs by itself
-            self.correction = "none"
-        if not 0 < self.alpha < 0.5:
-            raise InputError(f"--alpha is {self.alpha}, but must be between 0 and 0.5, such as 0.05.")
-        if (self.draws is not None and self.draws < 1) or self.seed < 0:
-            raise InputError("--draws must be 1 or more, and --seed 0 or more.")
+    @classmethod
+    def checked(cls, test: str, correction: str, alpha: float, draws: int | None, seed: int) -> "Method":
+        test = one_of("test", test.replace("randomization", "randomisation"), TESTS)
+        one_of("correction", correction, CORRECTIONS)
+        at_least(1, draws=draws)
+        at_least(0, seed=seed)
+        # Tukey's test allows for the number of runs by itself.
+        return cls(test, "none" if test == "tukey" else correction, checked_alpha(alpha), draws, seed)
 
     def draws_for(self, comparisons: int) -> int:
         """By default, enough draws for the smallest p to survive the correction."""
-        return self.draws or max(10_000, int(4 * comparisons / self.alpha) * (self.correction != "none"))
+        needed = 0 if self.correction == "none" else int(4 * comparisons / self.alpha)
+        return self.draws or max(10_000, needed)
+
+
+def checked_alpha(alpha: float) -> float:
+    if not 0 < alpha < 0.5:
+        raise InputError(f"is {alpha}, but must be between 0 and 0.5, such as 0.05.", subject="alpha")
+    return alpha
 
 
 @dataclass(frozen=True)
@@ -163,7 +169,7 @@ class Check:
 
 
 def non_inferiority(
-    measure: str, group: str | None, diffs: Array, low: Array, high: Array, margin: float, alpha: float, same: bool
+    measure: str, group: str | None, diffs: Array, low: Array, high: Array, margin: float, alpha: float, *, same: bool
 ) -> Check:
     """Whether the candidate is surely no worse than the margin allows. `same` says that the rankings are identical."""
 

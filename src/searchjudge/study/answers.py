@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from searchjudge.errors import InputError, quoted
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 
 LONGEST_NOTE = 10_000
 
@@ -22,7 +22,7 @@ class Answer:
     undoes: str | None = None  # for an undo, the request to take back; without it, any answer is withdrawn
 
 
-def record(study: Study, assessor: int, answer: Answer) -> bool:
+def record(study: Store, assessor: int, answer: Answer) -> bool:
     """Append the answer to the history. Returns False if another answer outranks it, so that it changes nothing."""
     with study.writing() as sql:
         seen = "SELECT superseded FROM judgments WHERE assessor = ? AND request = ?"
@@ -51,18 +51,18 @@ def _stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _check(study: Study, answer: Answer) -> None:
+def _check(study: Store, answer: Answer) -> None:
     if answer.kind not in (("grade", "undo") if answer.ruling else ("grade", "cant_tell", "later", "undo")):
         raise InputError(f"There is no kind of answer {quoted(answer.kind)}.")
     if answer.note and len(answer.note) > LONGEST_NOTE:
-        raise InputError(f"The note is longer than the limit of {LONGEST_NOTE:,} characters.")
+        raise InputError(f"The note is longer than the limit of {LONGEST_NOTE:,} characters.", kind="limit")
     if answer.kind == "grade" and answer.grade not in study.scale:
         raise InputError(f"The grade {quoted(answer.grade)} is not on this study's scale.")
     if not study.value("SELECT 1 FROM pairs WHERE id = ?", answer.pair):
         raise InputError("This study has no such pair.")
 
 
-def _earlier(study: Study, assessor: int, answer: Answer) -> list[tuple[Answer, str]]:
+def _earlier(study: Store, assessor: int, answer: Answer) -> list[tuple[Answer, str]]:
     """The answers that this one would follow, newest first, with their times. All leads share a pair's rulings."""
     rows = study.rows(
         "SELECT kind, grade, note, request, at FROM judgments INDEXED BY judgments_of_pair "

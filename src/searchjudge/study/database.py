@@ -4,12 +4,12 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
-from searchjudge.errors import InputError
+from searchjudge.errors import InputError, Place, remedy
 
 APPLICATION_ID = 0x534A5544  # "SJUD"
 MIGRATIONS = [
@@ -19,6 +19,8 @@ MIGRATIONS = [
 
 class StorageError(InputError):
     """The file could not be read or written, as on a full disk. What was saved before is intact."""
+
+    usual_kind = "storage"
 
 
 def _connect(address: str) -> sqlite3.Connection:
@@ -35,19 +37,24 @@ def _is_read_only(file: Path) -> bool:
 class Database:
     """One connection, which threads take in turn. `path` is the name as given, and `file` holds from any folder."""
 
-    def __init__(self, path: str | os.PathLike[str], create: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, create: bool = False) -> None:
         self.path, self.file, self._lock = os.fspath(path), Path(path).resolve(), threading.RLock()
         if not create and not self.file.is_file():
-            raise InputError(f"There is no study {path}. Make one with: searchjudge pool RUN... -o {path}")
+            raise InputError(
+                f"There is no study {path}.",
+                remedy("To make one", command="pool", runs=None, output=self.path),
+                kind="unreadable",
+                place=Place(self.path),
+            )
         self.read_only, access = _is_read_only(self.file), ""
         if self.read_only:  # a reader would make side files, and could not remove them
             access = "?mode=ro" if self._log.exists() else "?immutable=1"
         with self._errors():
             self._connection = _connect(self.file.as_uri() + access)
             try:
-                self._prepare(create)
+                self._prepare(create=create)
             except BaseException:
-                self.close()
+                self._connection.close()
                 raise
 
     @property
@@ -58,7 +65,7 @@ class Database:
     def _version(self) -> int:
         return self.value("PRAGMA user_version")
 
-    def _prepare(self, create: bool) -> None:
+    def _prepare(self, *, create: bool) -> None:
         is_new = create and not self.value("SELECT count(*) FROM sqlite_master")
         if not is_new:
             self._check()
@@ -74,17 +81,26 @@ class Database:
 
     def _check(self) -> None:
         if self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise InputError(f"{self.path} is a database, but not a searchjudge study. Choose another file.")
+            raise InputError(
+                f"{self.path} is a database, but not a searchjudge study. Choose another file.",
+                kind="unreadable",
+                place=Place(self.path),
+            )
         if self._version > len(MIGRATIONS):
             raise InputError(
                 f"{self.path} has format version {self._version}, but this searchjudge knows only up to "
-                f"{len(MIGRATIONS)}. Upgrade searchjudge to open it."
+                f"{len(MIGRATIONS)}. Upgrade searchjudge to open it.",
+                kind="unreadable",
+                place=Place(self.path),
             )
         # SQLite reads the missing end of a last page as zeros, without a word. Only the log can make up for it.
         if self.file.stat().st_size % self.value("PRAGMA page_size"):
             has_log = self._log.exists() and self._log.stat().st_size > 0
             if not has_log or self.value("PRAGMA integrity_check") != "ok":
-                raise StorageError(f"{self.path} is cut short, so grades may be missing. Copy the whole file again.")
+                raise StorageError(
+                    f"{self.path} is cut short, so grades may be missing. Copy the whole file again.",
+                    place=Place(self.path),
+                )
 
     def _migrate(self, number: int) -> None:
         marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number};"
@@ -101,14 +117,20 @@ class Database:
             yield
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
-                raise StorageError(f"{self.path} is damaged or cut short. Copy the whole file again.") from None
-            raise StorageError(f"Cannot use {self.path}: {error}. Check the file, and the room on its disk.") from None
+                raise StorageError(
+                    f"{self.path} is damaged or cut short. Copy the whole file again.", place=Place(self.path)
+                ) from None
+            raise StorageError(
+                f"Cannot use {self.path}: {error}. Check the file, and the room on its disk.", place=Place(self.path)
+            ) from None
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction, which is on the disk when the block ends. One inside another joins it."""
         if self.read_only:
-            raise StorageError(f"{self.path} is read-only. Make it and its folder writable, or work on a copy.")
+            raise StorageError(
+                f"{self.path} is read-only. Make it and its folder writable, or work on a copy.", place=Place(self.path)
+            )
         with self._lock, self._errors():
             if self._connection.in_transaction:
                 yield self._connection
@@ -138,6 +160,10 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            # The last to close empties the log. If an idle reader outlasts this one, a copy of the file must still be
+            # whole.
+            with suppress(sqlite3.Error):
+                self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
             self._connection.close()
 
     def __enter__(self) -> Self:

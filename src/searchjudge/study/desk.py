@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from searchjudge.study.answers import Answer, record
-from searchjudge.study.store import ITEM, PAIRS_SHOWN, Study
+from searchjudge.study.store import ITEM, PAIRS_SHOWN, Store
 
 AHEAD = 3  # pairs reserved at a time, so that the page can move on before the server answers
 RESERVED_SECONDS = 15 * 60
@@ -22,14 +22,14 @@ _PUT_OFF = (
     "SELECT id, 0 FROM latest INDEXED BY put_off JOIN pairs ON id = pair WHERE assessor = ?1 AND kind = 'later' "
     f"AND {_NOT_HELD} AND {_HAS_ROOM} ORDER BY judgment LIMIT ?3"
 )
-_OWN_NOTE = (
-    "SELECT note FROM latest JOIN judgments ON judgments.id = judgment "
-    "WHERE latest.pair = pairs.id AND latest.assessor = ?2 AND NOT latest.ruling"
+_OWN_ANSWER = (
+    "LEFT JOIN latest ON latest.pair = pairs.id AND latest.assessor = ?2 AND NOT latest.ruling "
+    "LEFT JOIN judgments ON judgments.id = judgment"
 )
 
 
 class Desk:
-    def __init__(self, study: Study, assessor: int) -> None:
+    def __init__(self, study: Store, assessor: int) -> None:
         self.study, self.assessor = study, assessor
 
     def next(self, *, reserve: bool = True) -> list[dict[str, Any]]:
@@ -44,7 +44,7 @@ class Desk:
                 self._reserve(free, now)
             if study.setting("budget") and len(self._unseen(now, RUNNING_SHORT)) < RUNNING_SHORT:
                 study.configure(running_short=True)
-            return [self._item(pair) for pair in pairs + [pair for pair, _ in free]]
+            return list(filter(None, map(self.item, pairs + [pair for pair, _ in free])))
 
     def _still_held(self, now: float) -> list[int]:
         """The reserved pairs, without those that others have taken since the reservation ran out."""
@@ -68,9 +68,10 @@ class Desk:
                 sql.execute("INSERT INTO reservations VALUES (?, ?, ?)", [pair, me, expires])
                 sql.execute("UPDATE assessors SET reached = ?1 WHERE id = ?2 AND reached < ?1", [position, me])
 
-    def _item(self, pair: int) -> dict[str, Any]:
-        sql = f"SELECT {ITEM}, ({_OWN_NOTE}) AS note FROM {PAIRS_SHOWN} WHERE pairs.id = ?1"
-        return self.study.records(sql, pair, self.assessor)[0]
+    def item(self, pair: int) -> dict[str, Any] | None:
+        """The pair as it is shown, with any answer and note of this assessor's."""
+        sql = f"SELECT {ITEM}, latest.kind, latest.grade, note FROM {PAIRS_SHOWN} {_OWN_ANSWER} WHERE pairs.id = ?1"
+        return next(iter(self.study.records(sql, pair, self.assessor)), None)
 
     def submit(self, answer: Answer, *, reserve: bool = True) -> bool:
         """Record an answer, which is on the disk when this returns. Returns whether it counts."""

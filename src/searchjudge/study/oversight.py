@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.study.store import ITEM, PAIRS, PAIRS_SHOWN, Study
+from searchjudge.study.store import ITEM, PAIRS, PAIRS_SHOWN, Store
 
 PAGE = 20
 
@@ -22,12 +22,12 @@ LISTS = {
 }
 
 
-def counts(study: Study) -> dict[str, int]:
+def counts(study: Store) -> dict[str, int]:
     """How long each list is."""
     return {name: study.value(f"SELECT count(*) FROM pairs WHERE {within}") for name, (within, _) in LISTS.items()}
 
 
-def state(study: Study) -> list[int]:
+def state(study: Store) -> list[int]:
     """Figures of which one changes whenever the answers, the queue, the runs or the budget do."""
     sql = (
         "SELECT (SELECT max(id) FROM judgments), (SELECT max(id) FROM pairs), "
@@ -36,7 +36,7 @@ def state(study: Study) -> list[int]:
     return [*study.rows(sql)[0], study.setting("budget", 0), len(study.scale)]
 
 
-def holdings(study: Study) -> list[dict[str, Any]]:
+def holdings(study: Store) -> list[dict[str, Any]]:
     """Each reserved pair, with who holds it and for how many more minutes."""
     return study.records(
         "SELECT assessor, coalesce(queries.text, queries.name) AS query, coalesce(title, doc) AS doc, "
@@ -47,7 +47,7 @@ def holdings(study: Study) -> list[dict[str, Any]]:
     )
 
 
-def more_of(study: Study, name: str, known: Collection[int] = (), search: str = "") -> list[dict[str, Any]]:
+def more_of(study: Store, name: str, known: Collection[int] = (), search: str = "") -> list[dict[str, Any]]:
     """The first page of a list's pairs that are not `known`, and whose query, id or title holds `search`."""
     within, order = LISTS[name]
     searched = "queries.name || ' ' || coalesce(queries.text, '') || ' ' || doc || ' ' || coalesce(title, '')"
@@ -59,7 +59,7 @@ def more_of(study: Study, name: str, known: Collection[int] = (), search: str = 
     )
 
 
-def answers_on(study: Study, pairs: Collection[int]) -> dict[int, list[dict[str, Any]]]:
+def answers_on(study: Store, pairs: Collection[int]) -> dict[int, list[dict[str, Any]]]:
     """Everyone's current answer on each of these pairs, and any ruling, oldest first."""
     found: dict[int, list[dict[str, Any]]] = {pair: [] for pair in pairs}
     for answer in study.records(
@@ -72,7 +72,7 @@ def answers_on(study: Study, pairs: Collection[int]) -> dict[int, list[dict[str,
     return found
 
 
-def provisional(study: Study) -> pl.DataFrame:
+def provisional(study: Store) -> pl.DataFrame:
     """The graded pairs whose grade may yet change, with the least and the most that it could become.
 
     A ruling is taken to lie between the disputed grades. A pair that awaits another grade could end up anywhere.

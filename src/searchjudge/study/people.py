@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 
 from searchjudge.errors import InputError, counted, listed, quoted
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def everyone(study: Study) -> list[Person]:
+def everyone(study: Store) -> list[Person]:
     """A person leads if any of their links does."""
     rows = study.rows(
         "SELECT id, name, max(links.lead), graded, count(hash) FROM assessors LEFT JOIN links ON assessor = id "
@@ -34,13 +34,13 @@ def everyone(study: Study) -> list[Person]:
     return [Person(number, name, bool(lead), graded, links > 0) for number, name, lead, graded, links in rows]
 
 
-def namesake(study: Study, name: str) -> Person | None:
+def namesake(study: Store, name: str) -> Person | None:
     """Whoever goes by this name already, or by one that differs only in letter case."""
     alike = [each for each in everyone(study) if each.name.casefold() == name.strip().casefold()]
     return min(alike, key=lambda each: each.name != name.strip(), default=None)
 
 
-def invite(study: Study, name: str, *, lead: bool = False) -> str:
+def invite(study: Store, name: str, *, lead: bool = False) -> str:
     """The secret of a new link. Only its hash is stored, so it cannot be shown again."""
     secret = secrets.token_urlsafe(24)
     with study.writing() as sql:
@@ -48,7 +48,7 @@ def invite(study: Study, name: str, *, lead: bool = False) -> str:
     return secret
 
 
-def revoke(study: Study, name: str) -> None:
+def revoke(study: Store, name: str) -> None:
     """End all of a person's links. Their judgments stay."""
     with study.writing() as sql:
         if (number := study.value("SELECT id FROM assessors WHERE name = ?", name)) is None:
@@ -58,7 +58,7 @@ def revoke(study: Study, name: str) -> None:
         sql.execute("DELETE FROM reservations WHERE assessor = ?", [number])
 
 
-def holder_of(study: Study, secret: str) -> Person | None:
+def holder_of(study: Store, secret: str) -> Person | None:
     """Whose link this is, in the role that the link gives."""
     found = study.rows(
         "SELECT id, name, links.lead, graded FROM assessors JOIN links ON assessor = id WHERE hash = ?", _hash(secret)

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.errors import InputError
+from searchjudge.data.places import source_column
+from searchjudge.errors import InputError, Note, Place, note
 from searchjudge.study.database import Database
 
 DEFAULT_SCALE = {0.0: "Not relevant", 1.0: "Related", 2.0: "Relevant", 3.0: "Perfect"}
@@ -18,8 +19,8 @@ ITEM = "pairs.id AS pair, coalesce(queries.text, queries.name) AS query, need, d
 _TEXT = ("title", "text", "url")
 
 
-class Study(Database):
-    """A study file. Use it in a `with` block."""
+class Store(Database):
+    """A study file, with its SQL within reach. Users get `api.study.Study`."""
 
     def setting(self, name: str, default: Any = None) -> Any:
         stored = self.value("SELECT value FROM settings WHERE name = ?", name)
@@ -36,12 +37,23 @@ class Study(Database):
         """Each grade with its name, lowest first."""
         return dict(self.setting("scale", DEFAULT_SCALE))
 
-    def set_scale(self, scale: Mapping[float, str]) -> None:
-        grades = self.rows("SELECT grade FROM judgments WHERE kind = 'grade' UNION SELECT grade FROM labels")
-        if grades and not set(scale) >= set(self.scale):
-            old = ", ".join(f"{grade:g}" for grade in self.scale)
-            raise InputError(f"{self.path} already holds grades on the scale {old}. It can gain grades, but lose none.")
+    def set_scale(self, scale: Mapping[float, str]) -> list[Note]:
+        """Once there are grades, they must keep their meaning."""
+        old, notes = self.scale, []
+        if self.rows("SELECT 1 FROM judgments WHERE kind = 'grade' UNION ALL SELECT 1 FROM labels LIMIT 1"):
+            numbers = {name.casefold(): grade for grade, name in scale.items()}
+            if any(grade not in scale or numbers.get(name.casefold(), grade) != grade for grade, name in old.items()):
+                spelled = ",".join(f"{grade:g}={name}" for grade, name in old.items())
+                raise InputError(
+                    f"{self.path} already holds grades on the scale {spelled}. It can gain grades, but lose none, and "
+                    "no name can move to another grade.",
+                    kind="conflict",
+                    place=Place(self.path),
+                )
+            if renamed := [f"{name} as {scale[grade]}" for grade, name in old.items() if scale[grade] != name]:
+                notes.append(note("caution", f"The grades that were given now read differently: {', '.join(renamed)}."))
         self.configure(scale=sorted(scale.items()))
+        return notes
 
     def set_per_pair(self, needed: int) -> None:
         with self.writing() as sql:
@@ -88,6 +100,9 @@ class Study(Database):
                 "UPDATE pairs SET hint = ?3 WHERE query = (SELECT id FROM queries WHERE name = ?1) AND doc = ?2",
                 labels.select("query", "doc", "grade").iter_rows(),
             )
+
+    def queries(self) -> pl.DataFrame:
+        return self.frame("SELECT name, text FROM queries", query=pl.String, query_text=pl.String)
 
     def texts(self) -> pl.DataFrame:
         """Each pair with the text that assessors see."""
@@ -157,7 +172,7 @@ class Study(Database):
     def assessor(self, name: str) -> int:
         """The number of the assessor with this name, who is added if new."""
         if not (name := name.strip()):
-            raise InputError("An assessor needs a name.")
+            raise InputError("An assessor needs a name.", kind="missing")
         with self.writing() as sql:
             sql.execute("INSERT OR IGNORE INTO assessors (name) VALUES (?)", [name])
             return self.value("SELECT id FROM assessors WHERE name = ?", name)
@@ -191,7 +206,7 @@ class Study(Database):
                 rows,
             )
 
-    def labeller(self, model: str, prompt: str, create: bool = True) -> int | None:
+    def labeller(self, model: str, prompt: str, *, create: bool = True) -> int | None:
         """The number for this model with this prompt. The same model with another prompt gets a numbered name."""
         find = "SELECT id FROM labellers WHERE ? IN (model, name) AND prompt = ?"
         if create and self.value(find, model, prompt) is None:
@@ -233,7 +248,7 @@ class Study(Database):
         )
         ruling = pl.when(pl.col("ruling") == 1).then(True)
         return rows.sort("line", nulls_last=True, maintain_order=True).with_columns(
-            ruling=ruling, source=pl.lit(f"{self.path}, judgment")
+            ruling=ruling, source=source_column(Place(self.path, unit="judgment"))
         )
 
     def remarks(self) -> pl.DataFrame:

@@ -25,7 +25,9 @@ class Address:
         except ValueError:
             usable = False
         if self.public_url is not None and (not usable or parts.query or parts.fragment):
-            raise InputError(f"--public-url is {quoted(self.public_url)}. Write it like https://judge.example.org.")
+            raise InputError(
+                f"is {quoted(self.public_url)}. Write it like https://judge.example.org.", subject="public_url"
+            )
 
     @property
     def url(self) -> str:

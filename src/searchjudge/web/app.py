@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from searchjudge.errors import InputError
 from searchjudge.study import people
 from searchjudge.study.database import StorageError
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 from searchjudge.web.addresses import Address
 from searchjudge.web.assessor import assessor_routes
 from searchjudge.web.background import Background
@@ -28,7 +28,7 @@ HEADERS = {
 }
 
 
-def create_app(study: Study, address: Address, background: Background) -> Flask:
+def create_app(study: Store, address: Address, background: Background) -> Flask:
     app = Flask(__name__)
 
     @app.before_request

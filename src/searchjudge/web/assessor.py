@@ -6,12 +6,12 @@ from flask import Blueprint, g
 
 from searchjudge.study.answers import Answer
 from searchjudge.study.desk import Desk
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 from searchjudge.web.background import Background
 from searchjudge.web.fields import field, require_lead
 
 
-def assessor_routes(study: Study, background: Background) -> Blueprint:
+def assessor_routes(study: Store, background: Background) -> Blueprint:
     routes = Blueprint("assessor", __name__)
 
     def progress() -> dict[str, int]:
@@ -58,8 +58,15 @@ def assessor_routes(study: Study, background: Background) -> Blueprint:
         if answer.ruling:
             require_lead()
         with study.writing():
-            counts = Desk(study, g.who.number).submit(answer, reserve=is_judging())
-            return {"counts": counts} | ({} if answer.ruling else following())
+            desk = Desk(study, g.who.number)
+            counts = desk.submit(answer, reserve=is_judging())
+            return {"counts": counts, "item": None if counts else desk.item(answer.pair)} | (
+                {} if answer.ruling else following()
+            )
+
+    @routes.post("/own")
+    def own_answer() -> Any:
+        return {"item": Desk(study, g.who.number).item(field("pair", int, required=True))}
 
     @routes.post("/leave")
     def leave() -> Any:

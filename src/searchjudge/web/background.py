@@ -12,7 +12,7 @@ from typing import Any
 
 from searchjudge.errors import InputError
 from searchjudge.study import oversight
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 
 WATCHED_SECONDS = 10  # how long after a lead's last look the estimate is kept current
 RETRY_SECONDS = 2
@@ -100,22 +100,22 @@ class Background:
         self._watched_until = time.monotonic() + WATCHED_SECONDS
         return self._estimate
 
-    def _repeat(self, task: Callable[[Study], float]) -> None:
+    def _repeat(self, task: Callable[[Store], float]) -> None:
         """A task has a connection of its own, and returns the seconds to rest."""
         while not self._stopping.is_set():
-            with suppress(InputError), Study(self._file) as study:  # the pages report a full disk
+            with suppress(InputError), Store(self._file) as study:  # the pages report a full disk
                 while not self._stopping.wait(task(study)):
                     pass
             self._stopping.wait(RETRY_SECONDS)
 
-    def _choose(self, study: Study) -> float:
+    def _choose(self, study: Store) -> float:
         if not study.setting("budget"):
             self._chosen = {}
         elif study.setting("running_short"):
             self._chosen = self._chooser.ask()
         return RETRY_SECONDS if self.cannot_choose else 0.1
 
-    def _keep_estimate(self, study: Study) -> float:
+    def _keep_estimate(self, study: Store) -> float:
         started = time.monotonic()
         if started > self._watched_until:
             return 0.1
@@ -125,7 +125,7 @@ class Background:
         # Resting as long as it worked leaves a small machine room for the assessors.
         return RETRY_SECONDS if "error" in self._estimate else min(max(time.monotonic() - started, 0.2), 5)
 
-    def _checkpoint(self, study: Study) -> float:
+    def _checkpoint(self, study: Store) -> float:
         """So that a copy of the file alone, as people make after a crash, lacks at most the last second."""
         study.checkpoint()
         return 1

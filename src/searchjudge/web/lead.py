@@ -7,20 +7,20 @@ from flask import Blueprint, abort
 from searchjudge.errors import one_of
 from searchjudge.study import oversight, people
 from searchjudge.study.desk import Desk
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 from searchjudge.web.addresses import Address
 from searchjudge.web.background import Background
 from searchjudge.web.fields import field, numbers, require_lead
 
 
-def lead_routes(study: Study, address: Address, background: Background) -> Blueprint:
+def lead_routes(study: Store, address: Address, background: Background) -> Blueprint:
     """Whatever scans the study does so on a connection of its own, which holds up no assessor."""
     routes = Blueprint("lead", __name__)
     routes.before_request(require_lead)
 
     @routes.post("/lead")
     def overview() -> Any:
-        with Study(study.file) as own:
+        with Store(study.file) as own:
             held = oversight.holdings(own)
             return {
                 "state": oversight.state(own),
@@ -38,8 +38,8 @@ def lead_routes(study: Study, address: Address, background: Background) -> Bluep
     @routes.post("/review")
     def review() -> Any:
         """The answers on the pairs that the page shows and, if it asks for `more`, further pairs of the list."""
-        name, known = one_of("The list", field("list", str, required=True), oversight.LISTS), numbers("known")
-        with Study(study.file) as own:
+        name, known = one_of("list", field("list", str, required=True), oversight.LISTS), numbers("known")
+        with Store(study.file) as own:
             found = oversight.more_of(own, name, known, field("search", str) or "")
             items = found if field("more", bool) else []
             answers = oversight.answers_on(own, known + [item["pair"] for item in items])

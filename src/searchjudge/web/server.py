@@ -2,7 +2,6 @@
 
 import getpass
 import logging
-import os
 import signal
 import socket
 import threading
@@ -14,9 +13,11 @@ from weakref import WeakSet
 
 from waitress.server import create_server
 
-from searchjudge.errors import InputError
+from searchjudge.api.calls import public
+from searchjudge.disk import FilePath
+from searchjudge.errors import InputError, Note, note, remedy
 from searchjudge.study import people
-from searchjudge.study.store import Study
+from searchjudge.study.store import Store
 from searchjudge.web.addresses import LOOPBACK, PORT, Address
 from searchjudge.web.app import LARGEST_REQUEST, create_app
 from searchjudge.web.background import Background
@@ -46,12 +47,21 @@ class _Listener(socket.socket):
         socket.create_connection(({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)).close()
 
 
-def last_address(study: Study) -> Address:
-    """Where the study was served last."""
-    return Address(**study.setting("address", {}))
+def links_only(
+    path: FilePath, address: Address | None, assessors: Sequence[str], leads: Sequence[str]
+) -> tuple[dict[str, str], list[Note]]:
+    """Links for a server that runs already. Without an address, they lead to where the study was served last."""
+    with Store(path) as study:
+        last = study.setting("address")
+        links, notes = invite(study, address or Address(**last or {}), assessors, leads)
+    if links and not address and not last:
+        notes.append(
+            note("caution", f"This study has not been served yet. The links work if it is at {Address().url}.")
+        )
+    return links, notes
 
 
-def _listen(study: Study, address: Address) -> _Listener:
+def _listen(study: Store, address: Address) -> _Listener:
     """For any free port, the last one comes first: browsers keep unsent answers by port, and old links name it."""
     if not address.port and (last := study.setting("address")):
         with suppress(OSError):
@@ -60,29 +70,40 @@ def _listen(study: Study, address: Address) -> _Listener:
         return _Listener((address.host, address.port))
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {address.host}, port {address.port}: {error.strerror}. Choose another with --port."
+            f"Cannot listen on {address.host}, port {address.port}: {error.strerror}.",
+            remedy("For any free port", port=0),
+            kind="option",
         ) from None
 
 
 def invite(
-    study: Study, address: Address, assessors: Sequence[str], leads: Sequence[str]
-) -> tuple[dict[str, str], list[str]]:
+    study: Store, address: Address, assessors: Sequence[str], leads: Sequence[str]
+) -> tuple[dict[str, str], list[Note]]:
     """A link for each name, and a note on each name that someone has already."""
     links, notes = {}, []
     for name in dict.fromkeys([*leads, *assessors]):
         if (known := people.namesake(study, name)) and (known.graded or known.linked):
             outcome = "The new link opens their work" if known.name == name.strip() else f"{name} is another person"
-            notes.append(f"{known.described()}. {outcome}.")
+            notes.append(note("caution", f"{known.described()}. {outcome}."))
         links[name] = address.link(people.invite(study, name, lead=name in leads))
     return links, notes
 
 
 class Server:
-    """`links` has each invited assessor's link. Call `run()`, or use a `with` block to serve in the background."""
+    """A study's pages at `url`, with a link in `links` for each name. `judge` makes one.
 
-    def __init__(self, study: Study, address: Address, assessors: Sequence[str], leads: Sequence[str]) -> None:
-        self.study, self._listener = study, _listen(study, address)
-        address = replace(address, port=self._listener.getsockname()[1])
+    Use a `with` block to serve in the background, or call `run()`.
+
+    >>> pooled = sj.pool({"q": ["a"]}, "study.db")
+    >>> with sj.judge("study.db", assessors=["ann"], port=0) as server:
+    ...     server.links["ann"].startswith(server.url)
+    True
+    """
+
+    def __init__(self, study: Store, address: Address, assessors: Sequence[str], leads: Sequence[str]) -> None:
+        self._study, self._listener = study, _listen(study, address)
+        self.port: int = self._listener.getsockname()[1]
+        address = replace(address, port=self.port)
         try:
             with study.writing():
                 study.configure(address=asdict(address))
@@ -122,7 +143,7 @@ class Server:
         for connection in list(self._listener.connections):
             connection.close()
         self._background.stop()
-        self.study.close()
+        self._study.close()
 
 
 @contextmanager
@@ -141,8 +162,9 @@ def _until_signalled() -> Iterator[list[int]]:
             signal.signal(each, handler)
 
 
+@public
 def judge(
-    study: str | os.PathLike[str],
+    study: FilePath,
     *,
     assessors: Sequence[str] = (),
     leads: Sequence[str] = (),
@@ -152,11 +174,19 @@ def judge(
 ) -> Server:
     """A server for the judging page, with a new link for each name. Earlier links work until they are revoked.
 
-    With no names, the local user gets a lead's link, unless only other people have links.
+    study: the file.
+    assessors, leads: the names. With none, the local user gets a lead's link, unless only other people have links.
+    host: the address to listen on. "0.0.0.0" lets other machines in.
+    port: 0 for any free one.
     public_url: the address of a proxy in front of the server.
+
+    >>> pooled = sj.pool({"q": ["a"]}, "study.db")
+    >>> with sj.judge("study.db", assessors=["ann"], leads=["lee"], port=0) as server:
+    ...     list(server.links)
+    ['lee', 'ann']
     """
     assessors, leads = ([each] if isinstance(each, str) else each for each in (assessors, leads))
-    address, opened = Address(host, port, public_url), Study(study)
+    address, opened = Address(host, port, public_url), Store(study)
     linked = {each.name: each.lead for each in people.everyone(opened) if each.linked}
     if not assessors and not leads and (not linked or linked.get(getpass.getuser())):
         leads = [getpass.getuser()]

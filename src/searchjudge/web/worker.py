@@ -9,27 +9,29 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from searchjudge.api.estimating import settled
-from searchjudge.api.judging import top_up
-from searchjudge.display.views import View
+from searchjudge.api.settled import settled
 from searchjudge.errors import InputError
-from searchjudge.study.store import Study
+from searchjudge.judging.queueing import top_up
+from searchjudge.render import settling
+from searchjudge.render.views import View
+from searchjudge.study.store import Store
 
 
-def choose(study: Study) -> dict[str, Any]:
+def choose(study: Store) -> dict[str, Any]:
     return {"notes": top_up(study)}
 
 
-def estimate(study: Study) -> dict[str, Any]:
+def estimate(study: Store) -> dict[str, Any]:
     result = settled(study.path)
     parts = [
         {"headers": each.headers, "rows": each.rows, "caption": each.caption} if isinstance(each, View) else each
-        for each in result.evidence(3) or result.notes
+        for each in settling.evidence(result, 3) or result.notes
     ]
-    return {"sentence": result.sentence("below" if study.unchosen() else None), "parts": parts}
+    how_to_add = "below" if study.unchosen() else "by pooling the runs into this study again"
+    return {"sentence": settling.sentence(result, how_to_add), "parts": parts}
 
 
-JOBS: dict[str, Callable[[Study], dict[str, Any]]] = {"chooser": choose, "estimator": estimate}
+JOBS: dict[str, Callable[[Store], dict[str, Any]]] = {"chooser": choose, "estimator": estimate}
 
 
 def main(job: str, path: str) -> None:
@@ -38,7 +40,7 @@ def main(job: str, path: str) -> None:
     folder = json.dumps(os.path.dirname(path) + os.sep)[1:-1]  # the page names no path on the server
     for _ in sys.stdin:
         try:
-            with Study(path) as study:
+            with Store(path) as study:
                 reply = JOBS[job](study)
         except InputError as error:
             reply = {"error": str(error)}

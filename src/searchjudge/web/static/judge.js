@@ -40,8 +40,8 @@ export function saved(answer, reply) {
   if (answer.ruling) return;
   if (!reply?.counts) forget(answer.pair);
   if (reply && !reply.counts) {
-    const why = answer.kind === "later" ? "Later changed nothing: you have already answered that pair." : "An answer changed nothing, because you have given a newer one for that pair.";
-    if ($("#notices").lastChild?.firstChild.textContent !== why) notice(why);
+    const pair = `${reply.item.query}: ${brief(reply.item)}`;
+    notice(answer.kind === "later" ? `Later changed nothing, as you have already answered ${pair}` : `An answer changed nothing, because you have given a newer one for ${pair}`);
   }
   if (!reply && given.at(-1)?.request === answer.request) given.pop();
   return reply ? receive(reply) : fetchNext();
@@ -52,6 +52,18 @@ async function fetchNext() {
   const unchanged = unchangedFromNow();
   const reply = await tryAsking("next", { judging: isJudging() });
   if (reply && unchanged()) receive(reply);
+}
+
+// The pair on the screen may have been answered in another tab, or on another device. It then becomes a revision.
+async function lookForOwnAnswer() {
+  const item = queue[0];
+  const unchanged = unchangedFromNow();
+  if (revision || waiting().length) return;
+  const own = (await tryAsking("own", { pair: item.pair }))?.item;
+  if (!["grade", "cant_tell"].includes(own?.kind) || !unchanged() || current() !== item) return;
+  revise(queue.shift(), { kind: own.kind, grade: own.grade, note: own.note });
+  draw();
+  await fetchNext();
 }
 
 function nothingLeft() {
@@ -195,6 +207,6 @@ export function judgeView() {
       isOpen = false;
       keep();
     },
-    refresh: () => current() || fetchNext(),
+    refresh: () => (current() ? lookForOwnAnswer() : fetchNext()),
   };
 }

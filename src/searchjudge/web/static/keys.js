@@ -10,14 +10,15 @@ function named({ key, code }) {
 
 export function press(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return; // a key held down must not grade a run of pairs
-  if (event.target.matches("input")) {
+  if (event.target.matches("input, textarea")) {
     const composing = event.isComposing || event.keyCode === 229; // Safari gives only the code for an input method's Enter
-    if (event.target.id === "note" && !composing && ["Enter", "Escape"].includes(event.key)) $("#item").focus({ preventScroll: true });
-    return;
+    if (event.target.id !== "note" || composing || event.shiftKey || !["Enter", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    return $("#item").focus({ preventScroll: true });
   }
   const key = named(event);
   const target = all("[aria-keyshortcuts]").find((each) => each.ariaKeyShortcuts.toLowerCase() === key && each.offsetParent);
   if (!target) return;
   event.preventDefault();
-  target.matches("input") ? target.focus() : target.click();
+  target.matches("textarea") ? target.focus() : target.click();
 }

@@ -55,7 +55,7 @@ async function drain() {
       reply = await ask("judge", { ...answer, judging: hooks.judging() }, { whenSlow: () => sayNotSaved("The server is slow to answer.") });
     } catch (error) {
       if (error.status !== 400) return sayNotSaved(error.message);
-      notice(`An answer was refused, and is not saved. ${error.message}${answer.note ? ` Its note was: ${answer.note}` : ""}`);
+      notice(`An answer was refused, and is not saved. ${error.message}${answer.note ? ` Its note was: ${answer.note}` : ""}`, { lasting: true });
     }
     answers.delete(answer.request);
     sent++;

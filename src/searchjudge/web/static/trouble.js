@@ -11,9 +11,11 @@ export function trouble(kind, message) {
   show($("#trouble-text"), shown, () => [shown]);
 }
 
-export function notice(message) {
-  const node = make("p", { className: "notice" }, make("span", {}, message), make("button", { onclick: () => node.remove() }, "OK"));
+export function notice(message, { lasting = false } = {}) {
+  const node = make("p", { className: lasting ? "notice lasting" : "notice" }, make("span", {}, message), make("button", { onclick: () => node.remove() }, "OK"));
   $("#notices").append(node);
+  const older = [...$("#notices").querySelectorAll(".notice:not(.lasting)")].slice(0, -2);
+  older.forEach((each) => each.remove()); // so that many do not hide the pair
 }
 
 // The query stays in sight below the banners, however tall they are.

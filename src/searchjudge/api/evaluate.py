@@ -1,0 +1,159 @@
+"""How good is each run?"""
+
+from typing import Protocol, Unpack, get_args
+
+from searchjudge.api.calls import public
+from searchjudge.api.keywords import Input, Keyed, ReadingOptions
+from searchjudge.api.shown import Result, shown_as
+from searchjudge.choices import Ties, UnjudgedInScores
+from searchjudge.errors import InputError, Note, Voice, one_of
+from searchjudge.evaluation.scores import scores_of
+from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs
+from searchjudge.formats.options import Reading
+from searchjudge.inputs.dataset import read_dataset
+from searchjudge.inputs.loading import Inputs, options_for, with_runs
+from searchjudge.inputs.slices import groups_of, weights_of
+from searchjudge.measures.names import Names, parse_all
+from searchjudge.render.scores import parts
+from searchjudge.render.views import Part
+from searchjudge.results import scores
+
+
+class DaskClient(Protocol):
+    def gather(self, futures: list[object], /) -> object: ...
+
+
+class Scores(Result, scores.Scores):
+    """The scores of one run or several. Index it by run and then by measure, however many runs it holds.
+
+    With one run, the run may be left out. A measure may be spelled in any way.
+
+    >>> gold = {"q1": ["a"], "q2": ["b"]}
+    >>> scores = sj.evaluate(gold, {"old": {"q1": ["x", "a"], "q2": ["b"]}, "new": gold}, "RR")
+    >>> scores["old"]["RR"], scores["old", "recip_rank"], scores["old"].mean
+    (0.75, 0.75, {'RR': 0.75})
+    >>> scores.keys(), [name for name, own in scores.items()], scores.best
+    (['old', 'new'], ['old', 'new'], {'RR': ['new']})
+    >>> scores.subset(["q1"]).means
+    {'old': {'RR': 0.5}, 'new': {'RR': 1.0}}
+    >>> scores.per_query.columns
+    ['run', 'query_id', 'RR']
+    """
+
+    def _parts(self, digits: int, voice: Voice) -> list[Part]:
+        return parts(self, digits)
+
+
+class Evaluator:
+    """Judgments and measures, prepared once for many runs or a training loop.
+
+    judgments, measures, ties, unjudged, groups, weights, queries, seed, options: as for `evaluate`.
+
+    >>> evaluator = sj.Evaluator({"q": ["a"]}, ["RR"])
+    >>> [evaluator.evaluate({"q": ranking})["RR"] for ranking in (["a", "b"], ["b", "a"])]
+    [1.0, 0.5]
+    """
+
+    @public
+    def __init__(
+        self,
+        judgments: Input,
+        measures: Names = None,
+        *,
+        ties: Ties = "id",
+        unjudged: UnjudgedInScores = "irrelevant",
+        groups: Keyed | None = None,
+        weights: Keyed | None = None,
+        queries: Keyed | None = None,
+        seed: int = 0,
+        **options: Unpack[ReadingOptions],
+    ) -> None:
+        self._measures = parse_all(measures)
+        self._average = averages_ties(ties, self._measures)
+        self._estimates = one_of("unjudged", unjudged, get_args(UnjudgedInScores)) == "estimate"
+        self._groups, self._weights, self._seed = groups, weights, seed
+        self._reading = Reading(options_for(self._measures, options))
+        self._dataset = read_dataset(judgments, self._reading, queries=queries, fill_with_labels=not self._estimates)
+
+    @public
+    def evaluate(
+        self, run: Input | None = None, *, per_query: bool = False, cluster: str | DaskClient | None = None
+    ) -> Scores:
+        """Score one run or several. Nothing of them is kept for the next call.
+
+        run, per_query, cluster: as for `evaluate`.
+        """
+        reading = Reading(self._reading.options, self._reading.matched_columns)
+        return self._evaluate(run, reading, cluster, per_query=per_query)
+
+    def _evaluate(self, run: Input | None, reading: Reading, cluster: object, *, per_query: bool) -> Scores:
+        inputs = with_runs(self._dataset, run, reading) if cluster is None else Inputs(self._dataset, [], reading)
+        measured, notes = self._measure(inputs, run, cluster)
+        groups, weights = groups_of(inputs, self._groups), weights_of(inputs, self._weights)
+        result = scores_of(
+            inputs.judgments, measured, self._measures, groups=groups, weights=weights, show_queries=per_query
+        )
+        return shown_as(Scores, result, inputs.notes(), notes)
+
+    def _measure(self, inputs: Inputs, shards: object, cluster: object) -> tuple[list[MeasuredRun], list[Note]]:
+        if cluster is not None and self._estimates:
+            raise InputError("cannot be 'estimate' on a cluster.", subject="unjudged")
+        if cluster is not None:
+            from searchjudge.cluster import measure_shards
+
+            return measure_shards(cluster, inputs, shards, self._measures, average=self._average), []
+        if self._estimates:
+            from searchjudge.evaluation.estimating import estimate_runs
+
+            labels = inputs.dataset.labels
+            return estimate_runs(
+                inputs.judgments, labels, inputs.runs, self._measures, average=self._average, seed=self._seed
+            )
+        return measure_runs(inputs.judgments, inputs.runs, self._measures, average=self._average), []
+
+
+@public
+def evaluate(
+    judgments: Input,
+    run: Input | None = None,
+    measures: Names = None,
+    *,
+    per_query: bool = False,
+    ties: Ties = "id",
+    unjudged: UnjudgedInScores = "irrelevant",
+    groups: Keyed | None = None,
+    weights: Keyed | None = None,
+    queries: Keyed | None = None,
+    seed: int = 0,
+    cluster: str | DaskClient | None = None,
+    **options: Unpack[ReadingOptions],
+) -> Scores:
+    """Score one run or several.
+
+    judgments: a file, a study, a dict, a frame or records, or a list of those.
+    run: one such input, a list or a folder of them, or {name: input}. With none, the runs in the judgments' own sheet.
+    measures: by default nDCG@10, AP, P@10, R@100, RR and Judged@10.
+    per_query: also show each query when the result is printed.
+    ties: "id" orders equal scores by document id, as trec_eval does. "average" gives the mean over all orders.
+    unjudged: "irrelevant", or "estimate" to fill in unjudged results from how all the given runs rank them.
+    groups, weights: a value for each query: a mapping, a table, or the name of a column in the inputs or in `queries`.
+    queries: a table of the queries.
+    seed: for the draws of an estimate.
+    cluster: a Dask scheduler's address or client, or "here". Each run is then a file or a folder of shards.
+    options: see `ReadingOptions`.
+
+    >>> sj.evaluate({"q1": {"a": 2, "c": 1}}, {"q1": ["b", "a", "c"]}, ["P@2", "RR"]).mean
+    {'P@2': 0.5, 'RR': 0.5}
+    """
+    evaluator = Evaluator(
+        judgments,
+        measures,
+        ties=ties,
+        unjudged=unjudged,
+        groups=groups,
+        weights=weights,
+        queries=queries,
+        seed=seed,
+        **options,
+    )
+    return evaluator._evaluate(run, evaluator._reading, cluster, per_query=per_query)

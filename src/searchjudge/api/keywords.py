@@ -1,0 +1,93 @@
+"""The types of arguments that many calls share, and the keywords that say how to read them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import IO, Literal, Protocol, TypedDict
+
+from searchjudge.choices import Order
+from searchjudge.disk import FilePath
+from searchjudge.formats.options import Pairs
+from searchjudge.inputs.given import Loaded
+
+
+class Frame(Protocol):
+    """A table of pandas, Polars or Arrow."""
+
+    @property
+    def columns(self) -> object: ...
+
+
+class HasDict(Protocol):
+    """Such as ranx's Qrels and Run."""
+
+    def to_dict(self) -> object: ...
+
+
+File = FilePath | IO[bytes] | IO[str]
+ByQuery = Mapping[str, object] | Mapping[int, object]
+# One input, or a list of them. An iterable may also be of records, or a matrix of ids.
+Input = File | Loaded | Frame | ByQuery | HasDict | Iterable[object]
+# Something for each query, document or run: a table, a mapping, or for queries a plain list.
+Keyed = File | Frame | ByQuery | Iterable[object]
+
+
+class FileOptions(TypedDict, total=False):
+    """How to read any file.
+
+    encoding: that of text which is not UTF-8, or {file: encoding}.
+    columns: {role: header} for unusual headers, or {role: number} where there are none. "-" says that there is none.
+    sheet: read only this sheet of a workbook.
+    """
+
+    encoding: Pairs | None
+    columns: Pairs | None
+    sheet: str | None
+
+
+class RunOptions(FileOptions, total=False):
+    """How to read runs. The keywords of `FileOptions`, and:
+
+    order: which column orders a run that has both.
+    chunks: how chunk ids map to documents: a separator, a table of chunk_id and doc_id, a dict, or a function.
+    merge_urls: take links that differ in http or https, www, or a last slash as one.
+    """
+
+    order: Order | None
+    chunks: File | Frame | ByQuery | Callable[[str], str | int] | None
+    merge_urls: bool
+
+
+class GradeOptions(RunOptions, total=False):
+    """How to read grades. The keywords of `RunOptions`, and:
+
+    grades: {mark: number}, to say what words mean or to reverse a scale.
+    chunked_judgments: the judged ids are chunks too.
+    subtopics: the judgments are by subtopic.
+    model_labels: bring in a model's labels: its name in a study, True or "any" for the only one, or an input.
+    """
+
+    grades: Pairs | None
+    chunked_judgments: bool
+    subtopics: bool
+    model_labels: Input | Literal[True, False] | None
+
+
+class RaterOptions(GradeOptions, total=False):
+    """For a job that takes every assessor. The keywords of `GradeOptions`, and:
+
+    top_grade: the best grade on the scale, if no judgment has it yet.
+    """
+
+    top_grade: float | None
+
+
+class JudgmentOptions(GradeOptions, total=False):
+    """For a job that does not depend on the scale. The keywords of `GradeOptions`, and:
+
+    assessor: only this person's judgments.
+    """
+
+    assessor: str | None
+
+
+class ReadingOptions(RaterOptions, JudgmentOptions, total=False):
+    """Every keyword that says how to read: those of `RaterOptions` and of `JudgmentOptions`."""

@@ -1,0 +1,73 @@
+"""Everything about some runs on one page."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack, get_args
+
+from searchjudge.api.calls import public
+from searchjudge.api.keywords import Input, Keyed, ReadingOptions
+from searchjudge.api.shown import Summary
+from searchjudge.choices import Correction, Test, Ties, UnjudgedInGates
+from searchjudge.disk import FilePath
+from searchjudge.errors import InputError, one_of
+from searchjudge.evaluation.contest import Contest
+from searchjudge.evaluation.reporting import report_of
+from searchjudge.formats.files import replacing
+from searchjudge.formats.options import Reading
+from searchjudge.inputs.loading import load, options_for
+from searchjudge.inputs.outputs import guard
+from searchjudge.inputs.texts import with_text
+from searchjudge.measures.names import Names, parse_all
+from searchjudge.render.page import page
+from searchjudge.statistics.verdicts import Method
+
+DEFAULT_MEASURES = ("nDCG@10", "AP", "P@10")
+
+
+@public
+def report(
+    judgments: Input,
+    runs: Input | None = None,
+    measures: Names = None,
+    *,
+    output: FilePath,
+    title: str = "Search evaluation",
+    baseline: str | None = None,
+    test: Test = "t",
+    correction: Correction = "holm",
+    alpha: float = 0.05,
+    draws: int | None = None,
+    seed: int = 0,
+    unjudged: UnjudgedInGates = "auto",
+    ties: Ties = "id",
+    queries: Keyed | None = None,
+    docs: Keyed | None = None,
+    **options: Unpack[ReadingOptions],
+) -> Summary:
+    """Write the verdict, means, curves and rankings as one web page that needs nothing else.
+
+    measures: the first leads. By default nDCG@10, AP and P@10.
+    output: the page, whose name ends in .html.
+    title: its heading.
+    judgments, runs, baseline, test, correction, alpha, draws, seed, unjudged, ties, queries, docs: as for `compare`.
+    options: see `ReadingOptions`.
+
+    >>> sj.report("examples/two-engines.csv", output="report.html").message
+    'Wrote report.html.'
+    """
+    if Path(output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
+    one_of("unjudged", unjudged, get_args(UnjudgedInGates))
+    method, parsed = Method.checked(test, correction, alpha, draws, seed), parse_all(measures, DEFAULT_MEASURES)
+    reading = Reading(options_for(parsed, options))
+    guard(output, [judgments, runs, queries, docs], reading.options, force=True)
+    inputs = load(judgments, runs, reading, queries=queries, docs=docs)
+    result = report_of(Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties), baseline, method)
+    result = replace(
+        result, evidence=with_text(result.evidence, inputs), notes=list(dict.fromkeys(inputs.notes() + result.notes))
+    )
+    html = page(result, title)
+    with replacing(output) as file:
+        file.write(html.encode())
+    return Summary(f"Wrote {output}.", {"output": os.fspath(output)}, notes=result.notes)

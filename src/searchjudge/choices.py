@@ -1,0 +1,20 @@
+"""The values that options choose from. The library checks them, and the command line offers them."""
+
+from typing import Literal
+
+Ties = Literal["id", "average"]
+Order = Literal["rank", "score"]
+Contents = Literal["run", "judgments"]
+FileFormat = Literal["trec", "csv", "tsv", "xlsx", "json", "jsonl", "parquet"]
+TextFormat = Literal["table", "json", "csv", "markdown", "latex"]
+PlotKind = Literal["all", "raw", "interpolated", "mean"]
+
+UnjudgedInScores = Literal["irrelevant", "estimate"]
+UnjudgedInGates = Literal["auto", "bounds", "irrelevant"]
+Unjudged = Literal["auto", "bounds", "irrelevant", "estimate"]
+
+Test = Literal["t", "randomisation", "randomization", "tukey"]
+Correction = Literal["holm", "bh", "bonferroni", "none"]
+Strategy = Literal["depth", "rbp", "maxmean", "adaptive"]
+Level = Literal["ordinal", "nominal", "interval"]
+TrecVersion = Literal[9, 10]

@@ -1,1 +1,0 @@
-"""How a result is shown: tables in five formats, plots, and the report page."""

@@ -1,0 +1,58 @@
+"""Asking an engine, or a function, every query."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from searchjudge.disk import FilePath
+from searchjudge.engines.results import Result, from_function
+from searchjudge.engines.search import Engine
+from searchjudge.engines.settings import Settings, load
+from searchjudge.transport import Client
+
+Query = tuple[str, str]  # its id and its text
+Answer = tuple[list[Result], float]  # the results, and the milliseconds that they took
+
+_COLUMNS = {"query": pl.String, "rank": pl.Int64, "doc": pl.String, "score": pl.Float64}
+_COLUMNS |= dict.fromkeys(("title", "text", "url", "query_text"), pl.String) | {"latency_ms": pl.Float64}
+
+
+class Collector:
+    """`job` is all that the answers depend on, so that those from another address or index are never resumed."""
+
+    def __init__(
+        self,
+        engine: FilePath | Mapping[str, object] | Callable[[str], object],
+        depth: int | None,
+        pacing: Mapping[str, Any],
+    ) -> None:
+        self._function = engine if callable(engine) else None
+        settings = Settings(depth=depth or 100, concurrency=1, retries=0) if callable(engine) else load(engine, depth)
+        self.job = vars(settings) | dict.fromkeys(pacing) | {"function": getattr(engine, "__qualname__", None)}
+        self._settings = settings = replace(
+            settings, **{key: value for key, value in pacing.items() if value is not None}
+        )
+        self._remote = None if self._function else Engine(settings)
+        self.job["places"] = self._remote and self._remote.places
+        secrets = self._remote.secrets if self._remote else ()
+        self.client = Client(settings.concurrency, settings.rate or None, settings.timeout, settings.retries, secrets)
+
+    def ask(self, query: Query) -> Answer:
+        if self._remote:
+            return self._remote.search(self.client, *query)
+        assert self._function is not None
+        self.client.wait_turn()
+        return from_function(self._function, query[1], self._settings.depth)
+
+
+def rows_of(queries: Sequence[Query], answers: Sequence[Answer]) -> pl.DataFrame:
+    """A row for each result, without the columns that are empty."""
+    records = [
+        (query, rank, *result, text, round(latency, 2))
+        for (query, text), (results, latency) in zip(queries, answers, strict=True)
+        for rank, result in enumerate(results, 1)
+    ]
+    rows = pl.DataFrame(records, _COLUMNS, orient="row").select("query", "doc", pl.exclude("query", "doc"))
+    return rows.select(column.name for column in rows if column.count())

@@ -1,0 +1,188 @@
+"""Runs scored on the same queries, with the unjudged results near their tops."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
+from typing import get_args
+
+import numpy as np
+import polars as pl
+
+from searchjudge.choices import Ties, Unjudged
+from searchjudge.data.arrays import Array, in_threads
+from searchjudge.data.judgments import Judgments
+from searchjudge.data.runs import Run
+from searchjudge.errors import InputError, Note, listed, note, one_of, quoted, remedy
+from searchjudge.evaluation.notes import notes_on
+from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs, measure_with_holes, rankings_of
+from searchjudge.measures.registry import Measure
+from searchjudge.results.evidence import Evidence
+from searchjudge.statistics import paired
+from searchjudge.statistics.bounds import Holes, alike, open_depth
+
+Pair = tuple[int, int]  # the places of a baseline and a candidate among the runs
+DEFAULT_MEASURES = ("nDCG@10",)
+
+
+def check_testable(measures: Sequence[Measure]) -> None:
+    for each in measures:
+        if each.column.summary != "mean":
+            raise InputError(
+                f"{each.label} is not a mean of queries, so it cannot be tested. Compare AP or Hits.", kind="option"
+            )
+        if each.column.lower_is_better:
+            raise InputError(
+                f"A lower {each.label} is better, so a verdict would point the wrong way.",
+                remedy("To see its values", command="evaluate", judgments=None, run=None, measures=each.label),
+                kind="option",
+            )
+
+
+class Contest:
+    """`values` has, for each measure, an array of (runs, queries). `holes` is empty unless bounds were asked for."""
+
+    def __init__(
+        self,
+        judgments: Judgments,
+        runs: Sequence[Run],
+        measures: Sequence[Measure],
+        *,
+        unjudged: Unjudged,
+        ties: Ties = "id",
+        labels: Judgments | None = None,
+        seed: int = 0,
+    ) -> None:
+        check_testable(measures)
+        self.judgments, self.labels, self.runs, self.measures = judgments, labels, runs, measures
+        self.names, self.average = [run.name for run in runs], averages_ties(ties, measures)
+        self.holes: dict[str, Holes] = {}
+        self._notes: list[Note] = []
+        if one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key:
+            unjudged = "irrelevant"
+            text = (
+                "The judgments list only relevant documents, so they are taken as an answer key: an unlisted result is "
+                "irrelevant."
+            )
+            self._notes.append(
+                note("assumption", text, remedy("If such results are merely unjudged", unjudged="bounds"))
+            )
+        if unjudged == "estimate":
+            from searchjudge.evaluation.estimating import estimate_runs  # it loads SciPy's sparse arrays
+
+            self.measured, self._notes = estimate_runs(
+                judgments, labels, runs, measures, average=self.average, seed=seed
+            )
+        elif unjudged == "irrelevant":
+            self.measured = measure_runs(judgments, runs, measures, average=self.average)
+        else:
+            self.measured = self._measure_with_holes()
+        self.values = {each.label: np.array([run.values[each.label] for run in self.measured]) for each in measures}
+
+    @property
+    def notes(self) -> list[Note]:
+        return notes_on(self.judgments, self.measured, self.measures) + self._notes
+
+    @property
+    def depth(self) -> int:
+        return max(10, *map(open_depth, self.measures))
+
+    @cached_property
+    def tops(self) -> list[pl.DataFrame]:
+        return list(in_threads(lambda run: run.top(self.depth, with_ties=self.average), self.runs))
+
+    def _measure_with_holes(self) -> list[MeasuredRun]:
+        extended = self.judgments.including(pl.concat(self.tops))
+        rankings, measured = measure_with_holes(
+            self.judgments, extended, self.runs, self.measures, average=self.average
+        )
+        self.holes = {each.label: Holes(each, rankings) for each in self.measures}
+        with_holes = [holes for holes in self.holes.values() if len(holes.rows)]
+        if with_holes and not self.judgments.scale_top:
+            text = (
+                f"Bounds take {extended.top_grade:g}, the highest grade so far, as the best that an unjudged "
+                f"result could get."
+            )
+            self._notes.append(note("assumption", text, remedy("If the scale goes higher", top_grade=None)))
+        if deep := [holes.measure.label for holes in with_holes if holes.depth != holes.measure.cutoff]:
+            text = (
+                f"For {', '.join(deep)}, only unjudged results in the top 10 count as open. Deeper ones count as "
+                f"irrelevant."
+            )
+            self._notes.append(note("assumption", text))
+        return measured
+
+    def pairs(self, baseline: str | None = None, *, all_pairs: bool = False) -> list[Pair]:
+        if len(self.runs) < 2:
+            raise InputError(
+                f"A comparison needs two runs or more, but there is only {quoted(self.names[0])}.", kind="missing"
+            )
+        if baseline is not None and baseline not in self.names:
+            raise InputError(
+                f"The baseline {quoted(baseline)} is not among the runs: {listed(self.names, 9)}.",
+                remedy("To pick one", baseline=None, choices=self.names),
+                kind="option",
+            )
+        first = 0 if baseline is None else self.names.index(baseline)
+        order = [first, *(at for at in range(len(self.runs)) if at != first)]
+        return list(combinations(order, 2)) if all_pairs else [(first, at) for at in order[1:]]
+
+    def differences(self, label: str, pairs: Sequence[Pair]) -> tuple[Array, Array, Array]:
+        """For each pair and query: the difference today, and the least and the most that judging could make it."""
+        diffs = paired.differences(self.values[label], *np.transpose(pairs))
+        holes = self.holes.get(label)
+        if holes is None or not len(holes.rows):
+            return diffs, diffs, diffs
+        low, high = np.stack([holes.between(*pair, known) for pair, known in zip(pairs, diffs, strict=True)], axis=1)
+        return diffs, low, high
+
+    def identical(self, measure: Measure) -> Array:
+        """For each query, whether the first two runs rank the same documents alike, as far as the measure looks."""
+        first, second = (top.filter(pl.col("rank") <= (measure.cutoff or 10)).drop("score") for top in self.tops)
+        differing = pl.concat([first, second]).unique(keep="none")["query"]
+        rankings = self.holes[measure.label].rankings if self.holes else rankings_of(self.measured)
+        return alike(rankings[0], rankings[1], measure) & ~self.judgments.queries.is_in(differing.implode()).to_numpy()
+
+    def open_count(self, label: str, pair: Pair) -> int:
+        return int(self.holes[label].own(*pair).sum()) if self.holes else 0
+
+    def evidence(self, undecided: Mapping[str, Sequence[Pair]]) -> Evidence:
+        """Without any text, and with no query in detail. `undecided` has the pairs of runs that need judging."""
+        queries = pl.DataFrame({"query": self.judgments.queries}).with_columns(query_text=pl.lit(None, pl.String))
+        columns = {each.label: each.column for each in self.measures}
+        return Evidence(
+            queries, self.names, columns, self.values, self._detail({}), self._todo(undecided), self.judgments.top_grade
+        )
+
+    def in_detail(self, evidence: Evidence, shown: Iterable[tuple[str, str, pl.Series]]) -> Evidence:
+        """With the top results of each (baseline, candidate, queries)."""
+        wanted: dict[str, list[pl.Series]] = {}
+        for *names, queries in shown:
+            for name in names:
+                wanted.setdefault(str(name), []).append(queries)
+        return replace(evidence, tops=self._detail({name: pl.concat(parts) for name, parts in wanted.items()}))
+
+    def _detail(self, wanted: Mapping[str, pl.Series]) -> pl.DataFrame:
+        frames = [pl.DataFrame(schema={"run": pl.String, "query": pl.String, "doc": pl.String, "rank": pl.Int64})]
+        for name, queries in wanted.items():
+            at = self.names.index(name)
+            # With bounds, the tops are at hand. Otherwise only these queries' need be read.
+            top = self.tops[at] if self.holes else self.runs[at].top_of(queries, self.depth)
+            top = top.filter(pl.col("query").is_in(queries.implode()))
+            frames.append(top.select(pl.lit(name).alias("run"), "query", "doc", "rank"))
+        rows = pl.concat(frames)
+        return rows.with_columns(
+            grade=pl.Series(self.judgments.grades_of(rows), nan_to_null=True), title=pl.lit(None, pl.String)
+        )
+
+    def _todo(self, undecided: Mapping[str, Sequence[Pair]]) -> pl.DataFrame:
+        """Every open pair, with those that sway the undecided comparisons most coming first."""
+        if not any(undecided.values()):
+            return pl.DataFrame(schema={"query": pl.String, "doc": pl.String})
+        extended = next(iter(self.holes.values())).judgments
+        sway = np.zeros(len(extended))
+        for label, holes in self.holes.items():
+            sway[holes.rows] += holes.sway(undecided.get(label, []))
+        rows = np.concatenate([holes.rows for holes in self.holes.values()])
+        rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+        return extended.pairs().drop("grade")[rows[(-sway[rows].round(12)).argsort(kind="stable")]]

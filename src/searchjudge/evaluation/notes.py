@@ -1,0 +1,95 @@
+"""What the user should know about the scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from searchjudge.data.judgments import Judgments
+from searchjudge.errors import Note, counted, listed, note, remedy
+from searchjudge.evaluation.scoring import MeasuredRun, rankings_of
+from searchjudge.measures.registry import Measure
+from searchjudge.ranking.hits import Ranked
+
+
+def notes_on(judgments: Judgments, measured: Sequence[MeasuredRun], measures: Sequence[Measure]) -> list[Note]:
+    key = ("notes", *[(each.label, each.column.key) for each in measures])
+    shared = judgments.remembered(key, lambda: _on_judgments(judgments, measures))
+    return shared + [each for run in measured for each in _on_run(judgments, run, measures)]
+
+
+def on_holes(judgments: Judgments, measured: Sequence[MeasuredRun]) -> list[Note]:
+    """For scores that take unjudged results as irrelevant, where a study left them unjudged on purpose or for now."""
+    if not judgments.has_holes:
+        return []
+    tops = [ranked.top(10) for ranked in rankings_of(measured)]
+    results = sum(int(top.retrieved.sum()) for top in tops)
+    holes = results - sum(len(top.judged().row) for top in tops)
+    text = (
+        f"{holes:,} of the {counted(results, 'result')} in the top ten are unjudged, since the study has pairs with no "
+        "grade. They count as irrelevant, so these scores may be far too low."
+    )
+    estimate = remedy("To fill them in", command="evaluate", judgments=None, run=None, unjudged="estimate")
+    return [note("unjudged", text, estimate)] if holes else []
+
+
+def _on_judgments(judgments: Judgments, measures: Sequence[Measure]) -> list[Note]:
+    notes = []
+    thresholds = sorted({each.values["rel"] for each in measures if each.values.get("rel")})
+    for rel in thresholds or [np.nextafter(0, 1)]:
+        if (empty := judgments.total(rel) == 0).any():
+            grade = f" at grade {rel:g} or more" if thresholds not in ([], [1]) else ""
+            queries = f"{counted(int(empty.sum()), 'judged query')} ({listed(judgments.queries.filter(empty))})"
+            notes.append(note("caution", f"Nothing is relevant{grade} for {queries}. Such a query scores 0."))
+    for each in measures:
+        if each.label.startswith("Accuracy") or (each.label.startswith("SetF") and each.values["beta"] != 1):
+            meaning = "BEIR's, which is Success" if each.label[0] == "A" else "the textbook F-beta"
+            notes.append(
+                note("assumption", f"{each.label} is {meaning}. ir_measures means something else by that name.")
+            )
+    if (judgments.grades != judgments.grades.round()).any():
+        text = "Some grades are fractions. Graded measures use them as they are; relevant means 1 or more."
+        notes.append(note("assumption", text))
+    return notes
+
+
+def _on_run(judgments: Judgments, run: MeasuredRun, measures: Sequence[Measure]) -> list[Note]:
+    notes = []
+    if missing := len(run.retrieved) - int(np.count_nonzero(run.retrieved)):
+        which = listed(judgments.queries.filter(run.retrieved == 0))
+        text = f"no results for {counted(missing, 'judged query')} of {len(run.retrieved):,} ({which})."
+        notes.append(note("missing", f"{text} A missing query scores 0.", run=run.name))
+    if run.unjudged_queries:
+        notes.append(
+            note("left_out", f"left out {counted(run.unjudged_queries, 'query')} with no judgments.", run=run.name)
+        )
+    if run.repeats:
+        notes.append(on_repeats(run.name, run.repeats))
+    if run.found_nothing:
+        text = f"none of its documents is among the judged ones ({listed(judgments.docs)})."
+        notes.append(note("mismatch", f"{text} Check that both use the same kind of id.", run=run.name))
+    if run.ranked is not None and run.ranked.ties is not None and not run.ranked.average and run.samples is None:
+        notes += _on_ties(run, run.ranked, measures)
+    return notes
+
+
+def on_repeats(run: str, repeats: int) -> Note:
+    return note("merged", f"dropped {counted(repeats, 'duplicate result')}. A document keeps its best place.", run=run)
+
+
+def _on_ties(run: MeasuredRun, ranked: Ranked, measures: Sequence[Measure]) -> list[Note]:
+    assert ranked.ties is not None
+    tied = ranked.sum(ranked.ties[1] > 1) > 0
+    part = ranked.where(tied[ranked.query])
+    extremes = part.ties_broken(best=False), part.ties_broken(best=True)
+    moved = []
+    for each in measures:
+        low, high = sorted(
+            each.column.summarise(np.where(tied, each(order), run.values[each.label])) for order in extremes
+        )
+        if high - low >= 5e-5 and each.column.rates_runs:
+            moved.append(f"{each.label} from {low:.4f} to {high:.4f}")
+    text = (
+        f"tied scores could move {', '.join(moved[:3])}{' and more' if moved[3:] else ''}. Ties are ordered by "
+        f"document id."
+    )
+    return [note("ties", text, remedy("For the mean over all orders", ties="average"), run=run.name)] if moved else []

@@ -1,0 +1,1 @@
+"""How a call's arguments become a dataset and runs whose ids meet. `loading.load` is the way in."""

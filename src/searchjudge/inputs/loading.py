@@ -1,0 +1,108 @@
+"""A dataset and runs, read so that their ids meet."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from searchjudge.data.judgments import Judgments
+from searchjudge.data.merging import PAIR
+from searchjudge.data.runs import Run
+from searchjudge.errors import Note, counted, listed, note, remedy
+from searchjudge.formats import spelling
+from searchjudge.formats.options import DEFAULTS, Options, Reading
+from searchjudge.inputs.dataset import Dataset, read_dataset
+from searchjudge.inputs.runs import read_runs
+from searchjudge.measures.registry import Measure
+
+
+@dataclass(frozen=True)
+class Inputs:
+    dataset: Dataset
+    runs: list[Run]
+    reading: Reading
+
+    @property
+    def judgments(self) -> Judgments:
+        return self.dataset.judgments
+
+    def tables(self) -> list[pl.DataFrame]:
+        """The rows as read, of each input that keeps them."""
+        return [table for table in (*(run.details for run in self.runs), self.judgments.details) if table is not None]
+
+    def notes(self) -> list[Note]:
+        """What reading brought to light. A run in a file is read as it is scored, so ask after that."""
+        notes = self.judgments.notes + self.run_notes()
+        return [*notes, self._on_pool()] if self.judgments.pooled and self.runs else notes
+
+    def run_notes(self) -> list[Note]:
+        notes = [each for run in self.runs for each in run.notes]
+        if any("links" in run.spelling and "twins" not in run.spelling for run in self.runs) and self.tables():
+            notes += spelling.twin_note(pl.concat(table.select(PAIR) for table in self.tables()))
+        return notes + self.chunk_notes()
+
+    def chunk_notes(self) -> list[Note]:
+        separator = self.dataset.chunks and self.dataset.chunks.separator
+        if unknown := self.reading.unknown_chunks:
+            lacking = f"{counted(len(unknown), 'id')} ({listed(sorted(unknown))})"
+            return [
+                note("assumption", f"The table of chunks lacks {lacking}. Each was taken as a document of its own.")
+            ]
+        if separator and not self.reading.options.chunked_judgments:
+            docs = self.judgments.docs
+            if len(cut := docs.filter(docs.str.contains(separator, literal=True))):
+                too = remedy("If they are chunks", chunked_judgments=True)
+                return [note("caution", f"Judged ids hold {separator!r} too ({listed(cut)}).", too)]
+        return []
+
+    def _on_pool(self) -> Note:
+        sizes, queries = self.judgments.total(1), self.judgments.queries
+        first = [f"{size} for {query}" for query, size in zip(queries[:4], sizes, strict=False)]
+        return note(
+            "assumption",
+            "Recall is relative to the pool of relevant results that these engines found: "
+            f"{', '.join(first if len(sizes) <= 4 else [*first, '...'])}. "
+            "Relevant documents that all of them missed are not counted.",
+        )
+
+
+def options_for(measures: Iterable[Measure], keywords: Mapping[str, Any]) -> Options:
+    """A diversity measure has the judgments read by subtopic, unasked."""
+    if any(each.definition.subtopics for each in measures):
+        keywords = {**keywords, "subtopics": True}
+    return Options(**keywords) if keywords else DEFAULTS
+
+
+def load(
+    judgments: object,
+    runs: object,
+    reading: Reading,
+    *,
+    queries: object = None,
+    docs: object = None,
+    fill_with_labels: bool = True,
+) -> Inputs:
+    dataset = read_dataset(judgments, reading, queries=queries, docs=docs, fill_with_labels=fill_with_labels)
+    return with_runs(dataset, runs, reading)
+
+
+def load_runs(runs: object, reading: Reading) -> Inputs:
+    """For a job that needs no judgments."""
+    return with_runs(read_dataset(None, reading, so_far=True), runs, reading)
+
+
+def with_runs(dataset: Dataset, given: object, reading: Reading) -> Inputs:
+    """A rule by which any input's ids were tidied holds for all of them."""
+    runs = read_runs(given, dataset, reading)
+    reading.check_columns()
+    rules = reading.options.spelling.union(dataset.judgments.spelling, *[run.spelling for run in runs])
+    if not rules:
+        return Inputs(dataset, runs, reading)
+    judgments = spelling.respelled_judgments(dataset.judgments, rules)
+    labels = None if dataset.labels is None else spelling.respelled_judgments(dataset.labels, rules)
+    return Inputs(
+        replace(dataset, judgments=judgments, labels=labels),
+        [spelling.respelled_run(run, rules) for run in runs],
+        reading,
+    )

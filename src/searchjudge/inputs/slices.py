@@ -1,0 +1,79 @@
+"""Which group each query or run is in, and what each query weighs."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from searchjudge.data import headers
+from searchjudge.data.arrays import Array, starts_of
+from searchjudge.data.index import encode
+from searchjudge.data.runs import id_text
+from searchjudge.errors import InputError, Place, listed, quoted, remedy
+from searchjudge.formats import texts, values
+from searchjudge.formats.tables import EXTRA
+from searchjudge.inputs.loading import Inputs
+
+
+def groups_of(inputs: Inputs, given: object) -> dict[str, Array] | None:
+    """The places of each group's judged queries."""
+    if given is None:
+        return None
+    found = _by_query(inputs, given, headers.GROUPS)
+    if not found.count():
+        keys = listed(inputs.judgments.queries)
+        raise InputError(f"No judged query has a group. Key the groups by ids like {keys}.", kind="mismatch")
+    names, codes = encode(found.fill_null("(no group)"))
+    members = np.split(codes.argsort(kind="stable"), starts_of(np.bincount(codes))[1:-1])
+    return dict(zip(names, members, strict=True))
+
+
+def weights_of(inputs: Inputs, given: object) -> Array | None:
+    if given is None:
+        return None
+
+    def where(row: int) -> Place:
+        name = given if isinstance(given, str | os.PathLike) else "the weights"
+        return Place(os.fspath(name), within=f"query {quoted(inputs.judgments.queries[row])}")
+
+    cells = _by_query(inputs, given, headers.WEIGHTS)
+    weights = values.numbers(cells, "weight", where)
+    unfit = (weights < 0) | weights.is_infinite() | (weights.sum() == 0)
+    values.refuse(unfit, cells, where, "the weight is {}. Give weights of 0 or more, not all 0.")
+    return weights.to_numpy()
+
+
+def teams_of(inputs: Inputs, given: object) -> list[str]:
+    """Each run's team. Without any, each run is its own."""
+    names = [run.name for run in inputs.runs]
+    if given is None:
+        return names
+    teams = given if isinstance(given, Mapping) else texts.lookup(given, headers.TEAMS, inputs.reading)
+    if lacking := [name for name in names if name not in teams]:
+        raise InputError(f"gives no team for {listed(lacking)}. It names {listed(teams)}.", subject="groups")
+    return [str(teams[name]) for name in names]
+
+
+def _by_query(inputs: Inputs, given: Any, fields: headers.Names) -> pl.Series:
+    """A value for each judged query, from a mapping, a table, or a column of the queries or of the inputs."""
+    if isinstance(given, Mapping):
+        found = {id_text(query): str(value) for query, value in given.items()}
+    else:
+        is_header = isinstance(given, str) and not os.path.exists(given)
+        found = texts.lookup(_column(inputs, given) if is_header else given, fields, inputs.reading)
+    return pl.Series([found.get(query) for query in inputs.judgments.queries], dtype=pl.String)
+
+
+def _column(inputs: Inputs, header: str) -> pl.DataFrame:
+    queries = inputs.dataset.queries
+    for table in inputs.tables() if queries is None else [queries, *inputs.tables()]:
+        for name in table.columns:
+            if headers.plain(name.removeprefix(EXTRA)) == headers.plain(header):
+                return table.select("query", value=name)
+    raise InputError(
+        f"{quoted(header)} is neither a file nor a column of the inputs.",
+        remedy("If it is a column of a table of queries", queries=None),
+        kind="missing",
+    )

@@ -1,0 +1,1 @@
+"""How a result is worded and drawn. Nothing here decides anything."""

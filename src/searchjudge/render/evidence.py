@@ -1,0 +1,50 @@
+"""The queries that changed most, and the documents behind them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from searchjudge.render.views import Part, View, shown
+from searchjudge.results.evidence import Evidence
+
+
+def short(text: str | None, longest: int) -> str:
+    text = " ".join((text or "")[: 4 * longest].split())
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def _named(row: Mapping[str, Any]) -> str:
+    return f"{row['query']} ({short(row['query_text'], 50)})" if row["query_text"] else row["query"]
+
+
+def largest_changes(
+    evidence: Evidence, baseline: str, candidate: str, measure: str, most: int, digits: int
+) -> list[Part]:
+    rows = [
+        [
+            _named(row),
+            shown(row["baseline"], digits),
+            shown(row["candidate"], digits),
+            shown(row["difference"], digits, sign=True),
+        ]
+        for row in evidence.moved(baseline, candidate, measure, most).iter_rows(named=True)
+    ]
+    return [View(f"Largest changes in {measure}", ["query", baseline, candidate, "difference"], rows)] if rows else []
+
+
+def changed_documents(change: Mapping[str, Any]) -> View:
+    """One of `Evidence.changes`."""
+    headers = ["document", "change", "was", "now", "grade", "title"]
+    rows = [
+        [
+            doc["doc"],
+            doc["change"],
+            str(doc["was"] or "-"),
+            str(doc["now"] or "-"),
+            "unjudged" if doc["grade"] is None else f"{doc['grade']:g}",
+            short(doc["title"], 60),
+        ]
+        for doc in change["documents"]
+    ]
+    if not any(row[-1] for row in rows):
+        headers, rows = headers[:-1], [row[:-1] for row in rows]
+    return View(f"Query {_named(change)}", headers, rows, 2, words=[5])

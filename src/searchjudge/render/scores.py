@@ -1,0 +1,42 @@
+"""Scores as tables."""
+
+from collections.abc import Iterable
+
+from searchjudge.errors import counted
+from searchjudge.render.ranks import pool_view
+from searchjudge.render.views import Cell, Part, View, shown, span
+from searchjudge.results.scores import Scores
+
+
+def parts(scores: Scores, digits: int) -> list[Part]:
+    labels = [each.label for each in scores.columns]
+    decimals = [0 if each.summary == "sum" else digits for each in scores.columns]
+
+    def cells(values: Iterable[float]) -> list[str]:
+        return list(map(shown, values, decimals))
+
+    def mean_cell(run: str, label: str, text: str) -> Cell:
+        limits = scores.estimates[run][label] if scores.estimates else (0, 0)
+        text = f"~{text} ({span(limits, digits, sign=False)})" if limits[0] != limits[1] else text
+        return Cell(text, bold=len(scores) > 1 and run in best.get(label, ()))
+
+    best = scores.best
+    rows: list[list[str | Cell]] = [
+        [run, *(mean_cell(run, *each) for each in zip(labels, cells(means.values()), strict=True))]
+        for run, means in scores.means.items()
+    ]
+    caption = f"{'Mean' if scores.weights is None else 'Weighted mean'} of {counted(len(scores.queries), 'query')}."
+    if scores.estimates:
+        caption += " ~ marks an estimate, with the 95% interval of what full judging would give."
+    views: list[Part] = [View("", ["run", *labels], rows, caption=caption)]
+    if scores.groups:
+        grouped = [
+            [run, name, f"{count:,}", *cells(values)] for run, name, count, *values in scores.by_group.iter_rows()
+        ]
+        views.append(View("By group", ["run", "group", "queries", *labels], grouped, left=2))
+    if scores.show_queries:
+        each_query = [[run, query, *cells(values)] for run, query, *values in scores.to_frame().iter_rows()]
+        views.append(View("By query", ["run", "query", *labels], each_query, left=2))
+    if scores.pool:
+        views.append(pool_view(scores.pool, scores.queries))
+    return views
