@@ -129,7 +129,9 @@ def shown_as(
     kind: type[Public], value: result.Result, before: Iterable[Note] = (), after: Iterable[Note] = ()
 ) -> Public:
     """A plain result as the public type that extends it, with more notes around its own."""
-    return kind(**vars(value) | {"notes": list(dict.fromkeys([*before, *value.notes, *after]))})
+    public = kind.__new__(kind)  # going through the frozen fields again would slow a training loop
+    vars(public).update(vars(value), notes=list(dict.fromkeys([*before, *value.notes, *after])))
+    return public
 
 
 def _json(data: dict[str, Any]) -> str:

@@ -40,7 +40,7 @@ def places(groups: Array) -> Array:
 
 def floats(values: Iterable[Any]) -> Array:
     """Numbers as an array, nearly twice as fast as np.fromiter. Anything else raises struct.error."""
-    values = values if isinstance(values, list) else list(values)
+    values = values if isinstance(values, list) else tuple(values)
     return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
 
 
@@ -57,6 +57,8 @@ def ratio(top: Array, bottom: Array | float) -> Array:
     >>> sj.ratio(np.array([1, 1]), np.array([2, 0])).tolist()
     [0.5, 0.0]
     """
+    if isinstance(bottom, np.ndarray) and np.count_nonzero(bottom) == bottom.size:  # the usual case, and much faster
+        return top / bottom
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
 
 

@@ -102,6 +102,8 @@ class Judgments:
 
     def place_of(self, queries: pl.Series) -> Array:
         """Each query's place among the judged ones, or -1."""
+        if len(queries) == self.query_count and queries.equals(self.queries):
+            return np.arange(len(queries))
         return self._query_index.rows_of(queries)
 
     @cached_property

@@ -81,13 +81,16 @@ def _on_ties(run: MeasuredRun, ranked: Ranked, measures: Sequence[Measure]) -> l
     tied = ranked.sum(ranked.ties[1] > 1) > 0
     part = ranked.where(tied[ranked.query])
     extremes = part.ties_broken(best=False), part.ties_broken(best=True)
+    if np.array_equal(extremes[0].rank, extremes[1].rank) and np.array_equal(extremes[0].grade, extremes[1].grade):
+        return []
     moved = []
     for each in measures:
-        low, high = sorted(
-            each.column.summarise(np.where(tied, each(order), run.values[each.label])) for order in extremes
-        )
-        if high - low >= 5e-5 and each.column.rates_runs:
-            moved.append(f"{each.label} from {low:.4f} to {high:.4f}")
+        if each.column.rates_runs:
+            low, high = sorted(
+                each.column.summarise(np.where(tied, each(order), run.values[each.label])) for order in extremes
+            )
+            if high - low >= 5e-5:
+                moved.append(f"{each.label} from {low:.4f} to {high:.4f}")
     text = (
         f"tied scores could move {', '.join(moved[:3])}{' and more' if moved[3:] else ''}. Ties are ordered by "
         f"document id."

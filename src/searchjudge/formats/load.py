@@ -25,7 +25,7 @@ Content = Table | Mapping[Any, Any] | Run
 
 
 def is_file(given: Any) -> bool:
-    return is_path(given) or hasattr(given, "read")
+    return type(given) is not dict and (is_path(given) or hasattr(given, "read"))
 
 
 def key_of(given: Any) -> str | int:
@@ -45,7 +45,7 @@ def table_read_from(given: Any, reading: Reading) -> Table | None:
 
 def content(given: Any, kind: Contents, reading: Reading, name: str) -> tuple[str, Content]:
     """The input's name, and what it holds. An input that stands for both judgments and runs is read once."""
-    if table := table_read_from(given, reading):
+    if reading.tables and (table := table_read_from(given, reading)):
         return table.name, table
     if is_file(given):
         source = source_of(given, reading)
@@ -129,9 +129,10 @@ def _records(source: Source, kind: Contents, reading: Reading) -> Content:
 
 
 def _from_object(data: Any, kind: Contents, reading: Reading, name: str) -> Content:
-    if objects.is_frame(data):
-        return objects.table_of(objects.frame_of(data), name, reading)
-    data = data.to_dict() if hasattr(data, "to_dict") else data  # ranx's Qrels and Run
+    if not isinstance(data, dict):
+        if objects.is_frame(data):
+            return objects.table_of(objects.frame_of(data), name, reading)
+        data = data.to_dict() if hasattr(data, "to_dict") else data  # ranx's Qrels and Run
     if isinstance(data, Mapping):
         if (records := jsons.foreign(data, name)) is None:
             if not _is_columns(data, reading):

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from searchjudge.study.store import Store
 
 
+_RESULTS = (dict, list, tuple, set, np.ndarray, Mapping)  # what one query's entry may be
+
+
 class Loaded(ABC):
     """An input that has been read already, such as `sj.Run` or `sj.Judgments`."""
 
@@ -44,9 +47,8 @@ def several(given: Any) -> list[Any]:
 
 def is_whole(item: Any) -> bool:
     """Whether an item is a whole input, and not one query's entry or one record."""
-    if isinstance(item, Mapping):
-        first = next(iter(item.values()), None)
-        holds_results = isinstance(first, Mapping | list | tuple | set | np.ndarray)
+    if isinstance(item, dict | Mapping):
+        holds_results = isinstance(next(iter(item.values()), None), _RESULTS)
         return holds_results and not columns.is_header(list(map(str, item)))
     is_matrix = getattr(item, "ndim", 0) == 2
     return load.is_file(item) or isinstance(item, Loaded | Run | Judgments) or objects.is_frame(item) or is_matrix

@@ -33,14 +33,15 @@ class Inputs:
 
     def notes(self) -> list[Note]:
         """What reading brought to light. A run in a file is read as it is scored, so ask after that."""
-        notes = self.judgments.notes + self.run_notes()
+        notes = self.dataset.judgments.notes + self.run_notes()
         return [*notes, self._on_pool()] if self.judgments.pooled and self.runs else notes
 
     def run_notes(self) -> list[Note]:
         notes = [each for run in self.runs for each in run.notes]
-        if any("links" in run.spelling and "twins" not in run.spelling for run in self.runs) and self.tables():
+        rules = self.runs[0].spelling if self.runs else ()  # they are the same for all
+        if "links" in rules and "twins" not in rules and self.tables():
             notes += spelling.twin_note(pl.concat(table.select(PAIR) for table in self.tables()))
-        return notes + self.chunk_notes()
+        return notes + self.chunk_notes() if self.dataset.chunks else notes
 
     def chunk_notes(self) -> list[Note]:
         separator = self.dataset.chunks and self.dataset.chunks.separator

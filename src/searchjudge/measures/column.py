@@ -26,10 +26,10 @@ class Column:
     def summarise_rows(self, values: Array, weights: Array | None = None) -> Array:
         """One figure for the queries along the last axis. Sums run in query order, as trec_eval's do."""
         if self.summary == "sum":
-            return values.cumsum(axis=-1).T[-1]
+            return np.add.accumulate(values.T)[-1]
         if self.summary == "geometric":
             values = np.log(np.maximum(values, 1e-5))
-        total = (values if weights is None else values * weights).cumsum(axis=-1).T[-1]
+        total = np.add.accumulate((values if weights is None else values * weights).T)[-1]
         mean = total / (values.shape[-1] if weights is None else weights.sum())
         return np.exp(mean) if self.summary == "geometric" else mean
 

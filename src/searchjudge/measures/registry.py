@@ -220,7 +220,7 @@ class Measure:
         result = np.asarray(result, float)
         if result.shape != ranked.retrieved.shape:
             raise InputError(f"The measure {self.label} must return one value for each query, as hits.sum(...) does.")
-        if not math.isfinite(result.sum()):
+        if not math.isfinite(np.add.reduce(result)):
             raise InputError(
                 f"The measure {self.label} is not finite for every query. searchjudge.ratio divides safely by 0."
             )

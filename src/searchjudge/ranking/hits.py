@@ -150,23 +150,29 @@ class Ranked:
             ranks = np.arange(1, (first + size).max(initial=1))
             reach = np.append(0, (discount(ranks) * (ranks <= (k or np.inf))).cumsum())
             return (reach[first + size - 1] - reach[first - 1]) / size
+        if k is not None and 4 * k < len(self.rank):  # work out each rank's discount once
+            return np.append(discount(np.arange(1, k + 1)), 0).take(self.rank - 1, mode="clip")
         return discount(self.rank) if k is None else discount(self.rank) * (self.rank <= k)
 
     def tie_groups(self) -> tuple[Array, Array, Array]:
         """Of the documents kept: each tie group's first document and their number, and each document's group."""
         start = self.rank if self.ties is None else self.ties[0]
-        _, first, group, size = np.unique(
-            (self.query << 32) + start, return_index=True, return_inverse=True, return_counts=True
-        )
-        return first, size, group
+        keys = (self.query << 32) + start  # they ascend, as the documents do
+        opens = np.ones(len(keys), bool)
+        opens[1:] = keys[1:] != keys[:-1]
+        first = opens.nonzero()[0]
+        return first, np.diff(first, append=len(keys)), opens.cumsum() - 1
 
     def ties_broken(self, *, best: bool) -> "Ranked":
         """The ranking with every tie broken for it, or against it."""
         assert self.ties is not None
-        first, kept, group = self.tie_groups()
-        order = np.lexsort((-self.grade if best else self.grade, group))
-        rank = self.ties[0] + np.arange(len(group)) - first[group] + (0 if best else self.ties[1] - kept[group])
-        return Ranked(self.judgments, self.query, rank, self.row[order], self.retrieved)
+        at = (self.ties[1] > 1).nonzero()[0]
+        tied, rank, row = self._subset(at, Ranked), self.rank.copy(), self.row.copy()
+        first, kept, group = tied.tie_groups()
+        start, size = tied.ties
+        rank[at] = start + np.arange(len(at)) - first[group] + (0 if best else size - kept[group])
+        row[at] = tied.row[np.lexsort((-tied.grade if best else tied.grade, group))]
+        return Ranked(self.judgments, self.query, rank, row, self.retrieved)
 
 
 class Hits(Ranked):

@@ -118,6 +118,8 @@ def _find_in_mappings(judgments: Judgments, run: MappingRun) -> list[Found]:
     else:
         places = np.fromiter(map(judgments.query_places.get, run.queries, repeat(-1)), np.int64, count)
     lengths = np.fromiter(map(len, run.results), np.int64, count)
+    if count == 1:
+        return [_find_in_portion(judgments, run, run.results, places, lengths)]
     return [
         _find_in_portion(judgments, run, run.results[part], places[part], lengths[part])
         for part in portions(starts_of(lengths), 2)  # the dicts are visited twice, so they should fit the cache
@@ -159,24 +161,30 @@ def _look_up_judged(judgments: Judgments, results: list[dict[Any, Any]], places:
     """For each judged pair that these dicts hold: its row in the judgments, which dict holds it, and its score."""
     judged_counts = judgments.remembered("sizes", lambda: np.append(np.diff(judgments.starts), 0))[places]
     row, query = spans(judgments.starts[places], judged_counts), np.arange(len(results)).repeat(judged_counts)
-    dicts, ids = np.fromiter(results, object, len(results))[query], judgments.doc_list
+    ids = judgments.doc_list
     is_one_stretch = len(row) and row[-1] - row[0] == len(row) - 1 and (len(results) == 1 or (np.diff(row) == 1).all())
     docs = ids[row[0] : row[-1] + 1] if is_one_stretch else list(map(ids.__getitem__, row.tolist()))
+    dicts = np.fromiter(results, object, len(results))[query].tolist()
     score = _scores_of(dicts, docs)  # NaN where the dict lacks the id
     numeric = judgments.remembered("numeric", lambda: _look_like_integers(judgments.docs))
     if numeric is not None and len(again := (np.isnan(score) & numeric[row]).nonzero()[0]):  # "7" may be held as 7
-        score[again] = _scores_of(dicts[again], map(int, map(docs.__getitem__, again.tolist())))
+        score = score.copy()
+        score[again] = _scores_of(
+            map(dicts.__getitem__, again.tolist()), map(int, map(docs.__getitem__, again.tolist()))
+        )
     found = (~np.isnan(score)).nonzero()[0]
     return row[found], query[found], score[found]
 
 
 def _look_like_integers(ids: pl.Series) -> Array | None:
+    if str(ids.min()) >= ":":  # all start with something later than a digit
+        return None
     numeric = ids.str.contains(r"^(0|-?[1-9][0-9]*)$").to_numpy() & (ids.str.len_bytes() < 100).to_numpy()
     return numeric if numeric.any() else None
 
 
-def _scores_of(holders: Array, docs: Iterable[object]) -> Array:
-    return floats(map(dict.get, holders.tolist(), docs, repeat(np.nan))).copy()
+def _scores_of(dicts: Iterable[dict[Any, Any]], docs: Iterable[object]) -> Array:
+    return floats(map(dict.get, dicts, docs, repeat(np.nan)))
 
 
 def _first_with(scores: Array, wanted: Array, low: Array, end: Array) -> Array:

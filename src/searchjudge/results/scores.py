@@ -74,9 +74,14 @@ class Scores(Result):
             return None
         return next((each for each in self.columns if each.key == key), None)
 
-    def _means(self, name: str, queries: Array | slice = slice(None)) -> dict[str, float]:
-        values, weights = self.values[name], None if self.weights is None else self.weights[queries]
-        return {each.label: each.summarise(values[each.label][queries], weights) for each in self.columns}
+    def _means(self, name: str, queries: Array | None = None) -> dict[str, float]:
+        values, weights = self.values[name], self.weights
+        if queries is not None:
+            values, weights = (
+                {label: each[queries] for label, each in values.items()},
+                None if weights is None else weights[queries],
+            )
+        return {each.label: each.summarise(values[each.label], weights) for each in self.columns}
 
     def _only_run(self) -> str:
         if len(self) > 1:
