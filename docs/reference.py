@@ -63,7 +63,8 @@ def public(name):
 
 
 def command(name):
-    context = click.Context(cli.commands[name], click.Context(cli, info_name="searchjudge"), name, terminal_width=110)
+    parent = click.Context(cli, info_name="searchjudge", **cli.context_settings)
+    context = click.Context(cli.commands[name], parent, name, terminal_width=110)
     return [f"### {name}", f"```text\n{context.get_help()}\n```"]
 
 

@@ -97,7 +97,7 @@ def test_a_loaded_comparison_still_has_its_evidence():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 99}, "Upgrade"), ({"type": "Gate"}, "not what Scores"), ({"state": {"values": 3}}, "damaged")],
+    [({"version": 99}, "Upgrade"), ({"type": "Gate"}, "not what Scores"), ({"state": '{"values": 3}'}, "damaged")],
 )
 def test_other_json_is_refused(change, message):
     with pytest.raises(sj.InputError, match=message):
@@ -240,3 +240,51 @@ def test_a_spawned_worker_takes_an_evaluator_and_returns_scores():
         with pytest.raises(sj.InputError) as raised:
             pool.submit(evaluator.evaluate, "missing.run").result(60)
     assert (raised.value.kind, raised.value.place) == ("unreadable", sj.Place("missing.run"))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda qrels, run: sj.evaluate(qrels, run).save(qrels, force=True),
+        lambda qrels, run: sj.evaluate(qrels, run)["a"].save(run, force=True),
+        lambda qrels, run: sj.Evaluator(qrels).evaluate(run).save(qrels, force=True),
+        lambda qrels, run: sj.compare(sj.Judgments(qrels), {"a": run, "b": run}, todo=qrels, force=True),
+        lambda qrels, run: sj.Judgments(qrels).subset(["q"]).save(qrels, force=True),
+        lambda qrels, run: sj.read_runs(run)["a"].save(run, force=True),
+        lambda qrels, run: sj.convert(sj.Run(run), run, force=True),
+    ],
+)
+def test_what_was_read_from_a_file_is_never_written_over_it(write, tmp_path):
+    qrels, run = tmp_path / "grades.csv", tmp_path / "a.run"
+    qrels.write_text("query_id,doc_id,grade\nq,a,1\nr,b,1\n")
+    run.write_text("q Q0 a 1 1 x\nr Q0 b 1 1 x\n")
+    with pytest.raises(sj.InputError, match="also an input"):
+        write(qrels, run)
+
+
+def test_saved_judgments_keep_their_subtopics(tmp_path):
+    (tmp_path / "s.txt").write_text("q 1 a 1\nq 2 a 1\nq 2 b 1\nq 3 c 1\n")
+    judgments = sj.Judgments(tmp_path / "s.txt", subtopics=True)
+    assert judgments.save(tmp_path / "t.txt")["rows"] == 4
+    assert sj.Judgments(tmp_path / "t.txt", subtopics=True) == judgments != sj.Judgments(tmp_path / "s.txt")
+
+
+def test_an_option_that_comes_too_late_is_refused():
+    gold, run = {"q": {"a": 1, "b": 2}}, {"q": ["a", "b"]}
+    with pytest.raises(sj.InputError, match=r"grades comes too late.*Judgments\(\)"):
+        sj.evaluate(sj.Judgments(gold), run, grades={1: 0})
+    with pytest.raises(sj.InputError, match=r"order comes too late.*Run\(\)"):
+        sj.evaluate(gold, [sj.Run(run)], order="rank")
+    assert sj.evaluate(sj.Judgments(gold, grades={1: 0}), run, "RR", grades={1: 0})["RR"] == 0.5
+
+
+def test_an_evaluator_reads_its_weights_once(tmp_path):
+    (tmp_path / "w.csv").write_text("query_id,weight\nq,3\nr,1\n")
+    evaluator = sj.Evaluator({"q": ["a"], "r": ["b"]}, "RR", weights=tmp_path / "w.csv")
+    (tmp_path / "w.csv").unlink()
+    assert evaluator.evaluate({"q": ["a"], "r": ["x"]})["RR"] == 0.75
+
+
+def test_sorting_the_keys_of_a_saved_result_keeps_its_order():
+    scores = sj.evaluate({"q": ["a"]}, {"z": {"q": ["a"]}, "b": {"q": ["x", "a"]}}, "RR")
+    assert sj.Scores.from_dict(json.loads(json.dumps(scores.to_dict(), sort_keys=True))).keys() == ["z", "b"]

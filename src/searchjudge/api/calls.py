@@ -1,15 +1,18 @@
 """What every public call checks before it starts."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, wraps
 from typing import ParamSpec, TypeVar, get_args
 
 from searchjudge.errors import InputError, suggestion
 from searchjudge.forks import refuse_fork
+from searchjudge.inputs.given import Loaded
+from searchjudge.inputs.outputs import files_among
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
+_OUTPUTS = ("output", "todo")
 
 
 class UnknownKeyword(InputError, TypeError):
@@ -32,10 +35,38 @@ def public(function: Callable[Parameters, Returned]) -> Callable[Parameters, Ret
     @wraps(function)
     def checked(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
         refuse_fork()
-        if keywords and (unknown := keywords.keys() - keywords_of(function)):
-            name, known = function.__qualname__.removesuffix(".__init__"), sorted(keywords_of(function))
-            hint = suggestion(min(unknown), known) or f" It takes {', '.join(known)}."
-            raise UnknownKeyword(f"{name}() has no keyword {min(unknown)!r}.{hint}")
-        return function(*arguments, **keywords)
+        if keywords:
+            _check_names(function, keywords)
+            _check_settled([*arguments, *keywords.values()], keywords)
+        files = files_among([*arguments, *(each for name, each in keywords.items() if name not in _OUTPUTS)])
+        returned = function(*arguments, **keywords)
+        if files:
+            _note_files(arguments[0] if function.__name__ == "__init__" else returned, tuple(files))
+        return returned
 
     return checked
+
+
+def _check_names(function: Callable[..., object], keywords: Mapping[str, object]) -> None:
+    if unknown := keywords.keys() - keywords_of(function):
+        name, known = function.__qualname__.removesuffix(".__init__"), sorted(keywords_of(function))
+        hint = suggestion(min(unknown), known) or f" It takes {', '.join(known)}."
+        raise UnknownKeyword(f"{name}() has no keyword {min(unknown)!r}.{hint}")
+
+
+def _check_settled(arguments: Iterable[object], keywords: Mapping[str, object]) -> None:
+    """An option that works while an input is read comes too late for one that has been."""
+    for option in (name for name in ("grades", "order") if keywords.get(name) is not None):
+        for given in arguments:
+            members = given.values() if isinstance(given, dict) else given if isinstance(given, list) else [given]
+            late = [isinstance(each, Loaded) and each.is_settled(option, keywords[option]) for each in members]
+            if late and all(late):
+                kind = type(next(iter(members))).__name__
+                raise InputError(f"comes too late for what has been read. Give it to {kind}().", subject=option)
+
+
+def _note_files(made: object, files: tuple[str, ...]) -> None:
+    """So that whatever is written from it later is kept off them."""
+    for each in made.values() if isinstance(made, dict) else [made]:
+        if type(each).__module__.startswith("searchjudge."):
+            vars(each)["_files"] = files

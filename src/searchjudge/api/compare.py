@@ -4,7 +4,7 @@ from typing import Unpack
 
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, Keyed, ReadingOptions
-from searchjudge.api.todo import Judgeable, finished, guarded_files
+from searchjudge.api.todo import Judgeable, finished, guard_todo
 from searchjudge.choices import Correction, Test, Ties, Unjudged
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least
@@ -91,10 +91,10 @@ def compare(
     if (keeps_labels_apart := ppi or unjudged == "estimate") and method.test != "t":
         raise InputError("must be 't' for estimates and for prediction-powered inference.", subject="test")
     reading = Reading(options_for(parsed, options))
-    files = guarded_files(todo, [judgments, runs, queries, docs], reading.options, force=force)
+    guard_todo(todo, [judgments, runs, queries, docs], reading.options, force=force)
     inputs = load(judgments, runs, reading, queries=queries, docs=docs, fill_with_labels=not keeps_labels_apart)
     contest = Contest(
         inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties, labels=inputs.dataset.labels, seed=seed
     )
     pairs = contest.pairs(baseline, all_pairs=all_pairs or method.test == "tukey")
-    return finished(Comparison, comparison_of(contest, pairs, method, ppi=ppi, changes=changes), inputs, files, todo)
+    return finished(Comparison, comparison_of(contest, pairs, method, ppi=ppi, changes=changes), inputs, todo)

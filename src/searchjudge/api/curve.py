@@ -52,6 +52,7 @@ class Curves(Result, ranks.Curves):
         """
         import warnings
 
+        guard(path, [self], force=True)
         figure, notes = _plotted(self, path, kind, queries)
         for each in notes:
             warnings.warn(each, stacklevel=3)

@@ -6,13 +6,14 @@ from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, Keyed, ReadingOptions
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.choices import Ties, UnjudgedInScores
+from searchjudge.data.headers import GROUPS, WEIGHTS
 from searchjudge.errors import InputError, Note, Voice, one_of
 from searchjudge.evaluation.scores import scores_of
 from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.dataset import read_dataset
 from searchjudge.inputs.loading import Inputs, options_for, with_runs
-from searchjudge.inputs.slices import groups_of, weights_of
+from searchjudge.inputs.slices import groups_of, held, weights_of
 from searchjudge.measures.names import Names, parse_all
 from searchjudge.render.scores import parts
 from searchjudge.render.views import Part
@@ -71,9 +72,10 @@ class Evaluator:
         self._measures = parse_all(measures)
         self._average = averages_ties(ties, self._measures)
         self._estimates = one_of("unjudged", unjudged, get_args(UnjudgedInScores)) == "estimate"
-        self._groups, self._weights, self._seed = groups, weights, seed
+        self._seed = seed
         self._reading = Reading(options_for(self._measures, options))
         self._dataset = read_dataset(judgments, self._reading, queries=queries, fill_with_labels=not self._estimates)
+        self._groups, self._weights = held(groups, GROUPS, self._reading), held(weights, WEIGHTS, self._reading)
 
     @public
     def evaluate(

@@ -6,7 +6,7 @@ from typing import Unpack, get_args
 
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, Keyed, ReadingOptions
-from searchjudge.api.todo import Judgeable, finished, guarded_files
+from searchjudge.api.todo import Judgeable, finished, guard_todo
 from searchjudge.choices import Ties, UnjudgedInGates
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, one_of
@@ -88,12 +88,12 @@ def gate(
     one_of("unjudged", unjudged, get_args(UnjudgedInGates))
     parsed, alpha = parse_all(measures, DEFAULT_MEASURES), checked_alpha(alpha)
     reading, given = Reading(options_for(parsed, options)), [each for each in (baseline, candidate) if each is not None]
-    files = guarded_files(todo, [judgments, *given, groups, queries, docs], reading.options, force=force)
+    guard_todo(todo, [judgments, *given, groups, queries, docs], reading.options, force=force)
     runs = given if all(map(is_path, given)) else dict(zip(("baseline", "candidate"), given, strict=False))
     inputs = load(judgments, runs, reading, queries=queries, docs=docs)
     slices = protected(groups_of(inputs, groups), [protect] if isinstance(protect, str) else protect)
     contest = Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties)
-    return finished(Gate, gate_of(contest, slices, margin, alpha), inputs, files, todo)
+    return finished(Gate, gate_of(contest, slices, margin, alpha), inputs, todo)
 
 
 @public

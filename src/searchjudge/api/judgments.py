@@ -43,6 +43,7 @@ class Judgments(Loaded):
         reading = Reading(Options(**options))
         read = read_dataset(source, reading).judgments
         reading.check_columns()
+        self._read_with = {"grades": reading.options.grades}
         self._judgments = replace(read, grades=read.grades.copy())  # they may be a view of the caller's own array
 
     @classmethod
@@ -79,7 +80,13 @@ class Judgments(Loaded):
         return repr(self._judgments)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Judgments) and self.to_dict() == other.to_dict()
+        return isinstance(other, Judgments) and self._by_subtopic() == other._by_subtopic()
+
+    def _by_subtopic(self) -> object:
+        rows = self._judgments.details
+        if self._judgments.subtopics is None or rows is None:
+            return self.to_dict()
+        return set(rows.select("query", "subtopic", "doc", "grade").iter_rows())
 
     @public
     def to_frame(self) -> pl.DataFrame:

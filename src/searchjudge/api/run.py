@@ -49,6 +49,7 @@ class Run(Loaded):
             )
         self._run = runs.get(name or "") or next(iter(runs.values()))
         self._run.name = name or self._run.name
+        self._read_with = {"order": options.get("order")}
 
     @classmethod
     @public
@@ -60,9 +61,9 @@ class Run(Loaded):
         return cls(path, name, **options)
 
     @classmethod
-    def _of(cls, run: HeldRun) -> Self:
+    def _of(cls, run: HeldRun, order: object) -> Self:
         made = cls.__new__(cls)
-        made._run = run
+        made._run, made._read_with = run, {"order": order}
         return made
 
     def __searchjudge_input__(self) -> HeldRun:
@@ -121,7 +122,7 @@ class Run(Loaded):
         queries: their ids.
         """
         known = pl.Series(self.queries, dtype=pl.String)
-        return self._of(HeldRun(self._run, known.gather(places_of_queries(known, queries))))
+        return self._of(HeldRun(self._run, known.gather(places_of_queries(known, queries))), self._read_with["order"])
 
     @public
     def save(self, path: FilePath, *, to: FileFormat | None = None, force: bool = False) -> Summary:
@@ -150,4 +151,4 @@ def read_runs(source: Input, **options: Unpack[ReadingOptions]) -> dict[str, Run
     >>> sj.read_runs("examples/two-engines.csv")
     {'Google': <Run 'Google': 20 results, 2 queries>, 'Lycos': <Run 'Lycos': 20 results, 2 queries>}
     """
-    return {name: Run._of(run) for name, run in _held(source, options).items()}
+    return {name: Run._of(run, options.get("order")) for name, run in _held(source, options).items()}

@@ -87,12 +87,9 @@ class Result(result.Result):
         path: the file to write.
         force: overwrite it.
         """
-        guard(path, self._inputs(), force=force)
+        guard(path, [self], force=force)
         with replacing(path) as file:
             file.write(_json(self.to_dict()).encode())
-
-    def _inputs(self) -> Iterable[str]:
-        return ()
 
     @classmethod
     def load(cls, path: FilePath) -> Self:

@@ -12,7 +12,7 @@ from searchjudge.errors import Note, counted, note, remedy
 from searchjudge.formats.options import Options
 from searchjudge.formats.write import check_sheet_name, write_pool
 from searchjudge.inputs.loading import Inputs
-from searchjudge.inputs.outputs import files_among, guard
+from searchjudge.inputs.outputs import guard
 from searchjudge.inputs.texts import with_text
 from searchjudge.results import evidence
 
@@ -20,9 +20,6 @@ Public = TypeVar("Public", bound="Judgeable")
 
 
 class Judgeable(Result, evidence.Judgeable):
-    def _inputs(self) -> Iterable[str]:
-        return self.evidence.inputs
-
     @public
     def write_todo(self, path: FilePath, *, force: bool = False) -> Summary:
         """Write the pairs to judge as a sheet. Filled in, it can be given along with the old judgments.
@@ -30,27 +27,20 @@ class Judgeable(Result, evidence.Judgeable):
         path: the sheet to write.
         force: overwrite it, unless it is one of the inputs.
         """
-        guard(path, self.evidence.inputs, force=force)
+        guard(path, [self], force=force)
         *notes, done = _write(self.evidence, path)
         return Summary(done, {"output": os.fspath(path), "pairs": len(self.evidence.todo)}, notes=notes)
 
 
-def guarded_files(
-    todo: FilePath | None, arguments: Iterable[object], options: Options, *, force: bool
-) -> tuple[str, ...]:
-    """The files among a call's arguments, once it is plain that its sheet can be written."""
-    files = tuple(files_among(arguments, options))
+def guard_todo(todo: FilePath | None, arguments: Iterable[object], options: Options, *, force: bool) -> None:
     if todo is not None:
         check_sheet_name(todo)
-        guard(todo, files, force=force)
-    return files
+        guard(todo, arguments, options, force=force)
 
 
-def finished(
-    kind: type[Public], result: evidence.Judgeable, inputs: Inputs, files: tuple[str, ...], todo: FilePath | None
-) -> Public:
+def finished(kind: type[Public], result: evidence.Judgeable, inputs: Inputs, todo: FilePath | None) -> Public:
     """The result with its text, and with its sheet written if one was asked for."""
-    result = replace(result, evidence=replace(with_text(result.evidence, inputs), inputs=files))
+    result = replace(result, evidence=with_text(result.evidence, inputs))
     return shown_as(kind, result, inputs.notes(), [] if todo is None else _write(result.evidence, todo))
 
 

@@ -1,5 +1,6 @@
 """Commands that say whether one run is better than another."""
 
+import os
 from typing import Any
 
 import click
@@ -94,6 +95,8 @@ def gate(summary: str | None, **options: Any) -> int:
     from searchjudge.inputs.outputs import guard
 
     guard(summary, [*options.values(), click.get_current_context().meta["plugins"]], force=True)
+    if summary and options["todo"] and os.path.realpath(summary) == os.path.realpath(options["todo"]):
+        raise sj.InputError("must be another file than the sheet of pairs to judge.", subject="summary")
     result = show(sj.gate, judged(options), **options)
     if summary:
         with open_plain(summary, "ab") as file:  # CI systems gather every step's summary in one file

@@ -36,6 +36,7 @@ def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: b
         if by_subtopic and "subtopic" not in given.columns:
             raise InputError(
                 f"{name} has no subtopics. Diversity measures need: query, subtopic, document, grade.",
+                remedy("If its file has them, when you read it", subtopics=True),
                 kind="missing",
                 place=Place(name),
             )

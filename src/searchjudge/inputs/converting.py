@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import polars as pl
@@ -90,7 +91,10 @@ def remarks_in(source: object, reading: Reading) -> list[pl.DataFrame]:
 def judgment_rows(source: object, reading: Reading, *, each: bool) -> tuple[pl.DataFrame, list[Note]]:
     """The rows as they were given or, from a study or where an option brings pairs together, the merged grades."""
     options, first = reading.options, several(source)[0]
-    is_merged = study_among(first, reading) or isinstance(first, Judgments) or options.assessor
+    is_held = isinstance(first, Judgments) and first.subtopics is None
+    if isinstance(first, Judgments) and not is_held:
+        reading = Reading(replace(options, subtopics=True))
+    is_merged = study_among(first, reading) or is_held or options.assessor
     if not each and (is_merged or options.wants_labels or options.chunked_judgments or options.merge_urls):
         return _merged_rows(read_dataset(source, reading).judgments)
     ratings, remarks = read_ratings(source, reading), remarks_in(source, reading)

@@ -23,6 +23,12 @@ _RESULTS = (dict, list, tuple, set, np.ndarray, Mapping)  # what one query's ent
 class Loaded(ABC):
     """An input that has been read already, such as `sj.Run` or `sj.Judgments`."""
 
+    _read_with: Mapping[str, object] = {}  # the options that cannot be applied afterwards
+
+    def is_settled(self, option: str, value: object) -> bool:
+        """Whether it was read with another value for such an option."""
+        return self._read_with.get(option, value) != value
+
     @abstractmethod
     def __searchjudge_input__(self) -> object:
         """What it stands for."""

@@ -9,7 +9,7 @@ from searchjudge.disk import FilePath, refuse_database
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats.options import Options
 
-MOST_INPUTS = 10_000  # a longer list or dict holds queries or records, not files
+MOST_INPUTS = 2000  # a longer list or dict holds queries or records, not files
 
 
 def files_among(arguments: Iterable[object], options: Options | None = None) -> list[str]:
@@ -22,17 +22,18 @@ def _files(given: object, levels: int = 2) -> Iterator[FilePath]:
     if isinstance(given, str) and given == "-":
         yield "/dev/stdin"
     elif isinstance(given, str | os.PathLike):
-        if os.path.isdir(given):
-            yield from Path(given).iterdir()
-        elif os.path.isfile(given):
-            yield given
-    elif hasattr(given, "read"):
-        yield from _files(getattr(given, "name", None), 0)
-    elif levels and isinstance(given, Mapping | list | tuple) and len(given) <= MOST_INPUTS:
-        members = list(given.values() if isinstance(given, Mapping) else given)
-        if levels == 2 or (members and any(_files(members[0], 0))):  # one query's ids are not worth a look each
+        if "\0" not in str(given) and os.access(given, os.F_OK):
+            yield from Path(given).iterdir() if os.path.isdir(given) else [given]
+    elif isinstance(given, dict | list | tuple | Mapping):
+        members = given.values() if isinstance(given, dict | Mapping) else given
+        may_name_files = levels and 0 < len(given) <= MOST_INPUTS and set(map(type, members)) != {dict}
+        if may_name_files and (levels == 2 or any(_files(next(iter(members)), 0))):  # not a look at each id
             for each in members:
                 yield from _files(each, levels - 1)
+    elif hasattr(given, "read"):
+        yield from _files(getattr(given, "name", None), 0)
+    else:
+        yield from getattr(given, "__dict__", {}).get("_files", ())  # what `api.calls` noted on something read before
 
 
 def guard(output: FilePath | None, inputs: Iterable[object], options: Options | None = None, *, force: bool) -> None:

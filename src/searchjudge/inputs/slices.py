@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,16 @@ from searchjudge.data.index import encode
 from searchjudge.data.runs import id_text
 from searchjudge.errors import InputError, Place, listed, quoted, remedy
 from searchjudge.formats import texts, values
+from searchjudge.formats.files import is_path
+from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.loading import Inputs
+
+
+@dataclass(frozen=True)
+class _Values:
+    name: str
+    values: dict[str, str]
 
 
 def groups_of(inputs: Inputs, given: object) -> dict[str, Array] | None:
@@ -35,8 +44,8 @@ def weights_of(inputs: Inputs, given: object) -> Array | None:
         return None
 
     def where(row: int) -> Place:
-        name = given if isinstance(given, str | os.PathLike) else "the weights"
-        return Place(os.fspath(name), within=f"query {quoted(inputs.judgments.queries[row])}")
+        name = given.name if isinstance(given, _Values) else given if isinstance(given, str) else "the weights"
+        return Place(name, within=f"query {quoted(inputs.judgments.queries[row])}")
 
     cells = _by_query(inputs, given, headers.WEIGHTS)
     weights = values.numbers(cells, "weight", where)
@@ -56,13 +65,19 @@ def teams_of(inputs: Inputs, given: object) -> list[str]:
     return [str(teams[name]) for name in names]
 
 
+def held(given: Any, fields: headers.Names, reading: Reading) -> object:
+    """A mapping or a table, read now. The name of a column stays as it is, since a run may have that column."""
+    if given is None or isinstance(given, _Values) or (isinstance(given, str) and not os.path.exists(given)):
+        return given
+    if isinstance(given, Mapping):
+        return _Values("the weights", {id_text(query): str(value) for query, value in given.items()})
+    return _Values(os.fspath(given) if is_path(given) else "the weights", texts.lookup(given, fields, reading))
+
+
 def _by_query(inputs: Inputs, given: Any, fields: headers.Names) -> pl.Series:
     """A value for each judged query, from a mapping, a table, or a column of the queries or of the inputs."""
-    if isinstance(given, Mapping):
-        found = {id_text(query): str(value) for query, value in given.items()}
-    else:
-        is_header = isinstance(given, str) and not os.path.exists(given)
-        found = texts.lookup(_column(inputs, given) if is_header else given, fields, inputs.reading)
+    read = held(given, fields, inputs.reading)
+    found = read.values if isinstance(read, _Values) else texts.lookup(_column(inputs, given), fields, inputs.reading)
     return pl.Series([found.get(query) for query in inputs.judgments.queries], dtype=pl.String)
 
 

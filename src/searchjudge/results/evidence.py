@@ -1,7 +1,7 @@
 """What lies behind a verdict: the queries and documents that changed, and the pairs left to judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,6 @@ from searchjudge.data.arrays import Array
 from searchjudge.data.headers import PUBLIC
 from searchjudge.forks import refuse_fork
 from searchjudge.measures.column import Column
-from searchjudge.results.codec import LOCAL
 from searchjudge.results.result import Result
 from searchjudge.statistics.paired import NOISE
 
@@ -24,7 +23,6 @@ class Evidence:
     tops: pl.DataFrame  # run, query, doc, rank, grade and title, for the queries that are shown in detail
     todo: pl.DataFrame  # query and doc with their text, most decisive first
     top_grade: float
-    inputs: tuple[str, ...] = field(default=(), metadata=LOCAL)  # the files that it came from
 
     def of(self, name: str, measure: str) -> Array:
         return self.values[measure][self.names.index(name)]

@@ -1,5 +1,6 @@
 """What all results share, and the plainest one."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -19,6 +20,7 @@ VERSION = 1
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     notes: list[Note] = field(default_factory=list, kw_only=True)
+    _files: tuple[str, ...] = field(default=(), kw_only=True, metadata=codec.LOCAL)  # which it must not overwrite
 
     def _answer(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -39,7 +41,8 @@ class Result:
         refuse_fork()
         notes = {"notes": list(map(str, self.notes)), "note_details": codec.encode(self.notes)}
         data = self._answer() | notes | {"type": type(self).__name__, "version": VERSION}
-        return data | {"state": codec.encode(self)} if state else data
+        # As text, since a store that sorts the keys would put the runs in another order.
+        return data | {"state": json.dumps(codec.encode(self), ensure_ascii=False)} if state else data
 
     @classmethod
     def from_dict(cls, data: Mapping[str, object]) -> Self:
@@ -48,8 +51,10 @@ class Result:
         data: what `to_dict` gave, as it is or after a trip through JSON.
         """
         refuse_fork()
-        if not isinstance(data, Mapping) or data.get("type") != cls.__name__ or "state" not in data:
+        if not isinstance(data, Mapping) or data.get("type") != cls.__name__:
             raise InputError(f"This is not what {cls.__name__}.save or {cls.__name__}.to_dict gives.")
+        if "state" not in data:
+            raise InputError(f"This {cls.__name__} lacks its state. Make it with save, or with to_dict(state=True).")
         if data.get("version") != VERSION:
             raise InputError(
                 f"This result has format version {quoted(data.get('version'))}, but this searchjudge knows only "
@@ -57,7 +62,7 @@ class Result:
                 kind="unreadable",
             )
         try:
-            return codec.decode(cls, data["state"])
+            return codec.decode(cls, json.loads(str(data["state"])))
         except (AttributeError, LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
             raise InputError(f"The state of this {cls.__name__} is damaged.", kind="unreadable") from None
 

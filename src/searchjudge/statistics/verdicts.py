@@ -124,7 +124,8 @@ def decide(
         ends = (low, high) if ranges is not None else _extremes(diffs, low, high)
         (down, p_down), (up, p_up) = (_p_values(end, method, estimator, ranges) for end in ends)
         strongest = np.min([p, p_down, p_up], axis=0)
-        weakest = np.max([p, p_down, p_up, down * up <= 0, paired.floor(_surely_changed(low, high))], axis=0)
+        p_between = np.where(down * up <= 0, 1.0, 0.0)  # if the ends differ in sign, some grading gives no difference
+        weakest = np.max([p, p_down, p_up, p_between, paired.floor(_surely_changed(low, high))], axis=0)
     possible, sure = (paired.corrected(each, method.correction) < method.alpha for each in (strongest, weakest))
     verdicts = np.where(sure, np.where(mean > 0, BETTER, WORSE), np.where(possible, NEEDS_JUDGING, UNCLEAR))
 
