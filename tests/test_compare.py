@@ -104,7 +104,7 @@ def test_gate(cli, write, case, margin, status, code):
 def test_a_gate_never_passes_on_nothing():
     judgments, old, new = story(30, [])
     for runs, measure, message in (
-        (({query: ["A"] for query in old},) * 2, "RR", "measure nothing"),
+        (({query: ["Z"] for query in old},) * 2, "RR", "measure nothing"),
         ((old, new), "P(rel=2)@2", "measure nothing"),
         ((old, new), "Unjudged@2", "wrong way"),
     ):

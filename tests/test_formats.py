@@ -121,7 +121,7 @@ def test_integer_ids_and_matrices():
     ):
         assert sj.evaluate(gold, run, "RR").per_query.rows() == wanted
     assert sj.evaluate([[7], [9]], np.array([[3, 7, -1], [9, -1, -1]]), "P")["P"] == 0.75
-    assert sj.evaluate({"q": {"007": 1}}, {"q": {7: 1.0}}, "RR")["RR"] == 0
+    assert sj.evaluate({"q": {"007": 1}}, {"q": {7: 1.0}}, "RR", ids="exact")["RR"] == 0
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,8 @@ COMMANDS = {
     "audit": f"j.EXT {RUNS} -m RBP",
     "convert": "j.EXT out.db",
     "trec-eval": "j.EXT a.EXT",
+    "inspect": None,  # it reports what the others would stop at
+    "score": None,
     "collect": None,  # its only reading option is for its queries, and it needs an engine
 }
 FLAGS = {
@@ -38,6 +40,8 @@ FLAGS = {
     "order": "--order score",
     "chunks": "--chunks #",
     "merge_urls": "--merge-urls",
+    "ids": "--ids loose",
+    "conflicts": "--conflicts newest",
     "grades": "--grades bad=0,fair=1,good=2",
     "chunked_judgments": "--chunked-judgments",
     "subtopics": "--subtopics",
@@ -82,7 +86,11 @@ def disguised(option, name, rows):
     is_run = name in "ab"
     for at, row in enumerate(rows):
         if option == "columns":
-            yield {"Thing" if key == "doc_id" else key: value for key, value in row.items()}
+            yield {"Thing" if key == "doc_id" else key: value for key, value in row.items()} | {"sku": "one"}
+        elif option == "ids" and is_run:
+            yield row | {"doc_id": row["doc_id"].upper() if name == "a" else row["doc_id"]}
+        elif option == "conflicts" and name == "j":
+            yield from (row | {"grade": 2 - row["grade"]}, row)
         elif option == "order" and is_run:
             yield row | {"rank": 8 - row["rank"]}
         elif (option == "chunks" and is_run) or option == "chunked_judgments":
@@ -127,7 +135,7 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
         monkeypatch.chdir(tmp_path / folder)
         for name, rows in made.items():
             save(Path(f"{name}.{ending}"), rows, encoding)
-        of_run = command == "convert" and option in ("order", "chunks")
+        of_run = command == "convert" and option in ("order", "chunks", "ids")
         line = "a.EXT out.csv" if of_run else COMMANDS[command]
         line = line.replace("EXT", ending).replace(
             ".db", ".csv" if option == "assessor" else ".db"

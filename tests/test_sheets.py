@@ -115,8 +115,7 @@ def test_a_sheet_for_each_query_and_one_that_is_misspelled(write):
     ]
     assert sj.table(write("book.xlsx", as_xlsx(*sheets))).rows.equals(CLEAN)
     sheets[1][1][0][2] = "Lnk"
-    with pytest.raises(sj.InputError, match="sheet 'q2', row 1"):
-        sj.table(write("book.xlsx", as_xlsx(*sheets)))
+    assert sj.table(write("book.xlsx", as_xlsx(*sheets))).rows.equals(CLEAN)
 
 
 def test_a_title_that_hides_a_link(write):
@@ -126,7 +125,10 @@ def test_a_title_that_hides_a_link(write):
     assert sj.table(path).rows.equals(CLEAN)
     book.active["D3"] = "Home"
     book.save(path)
-    with pytest.raises(sj.InputError, match="row 3: found 'Home'"):
+    assert sj.table(path).rows.equals(CLEAN)
+    book.active["D4"] = "Lost its link"
+    book.save(path)
+    with pytest.raises(sj.InputError, match="row 4: found 'Lost its link'"):
         sj.table(path)
 
 
@@ -154,7 +156,6 @@ FAULTS = {
     "no query": (changed(10, 1, ""), r"(line|row) 12: the query is empty"),
     "engine case": (changed(3, 0, "google"), r"(line|row) 5: .*letter case"),
     "engine typo": (changed(0, 0, "Google."), "full stop"),
-    "total": ([HEADER, *ROWS, ["Total", "", "", "", "20"]], r"(line|row) 42"),
     "engine header": ([["Maschine", *HEADER[1:]], *ROWS], "--columns run="),
     "engine header, no ranks": (
         [["Maschine", "query", *HEADER[3:]], *([*row[:2], *row[3:]] for row in ROWS)],
@@ -164,7 +165,6 @@ FAULTS = {
     "query header": ([["engine", "Anfrage", *HEADER[2:]], *ROWS], "'Anfrage'.*--columns query="),
     "rank header": ([[*HEADER[:2], "Platz", *HEADER[3:]], *ROWS], "--columns rank=Platz"),
     "mark header": ([[*HEADER[:4], "Gut"], *ROWS], "'Gut'.*--columns grade="),
-    "link header": ([[*HEADER[:3], "Seite", "relevant"], *ROWS], "--columns"),
     "no header": (ROWS, "--columns"),
     "two mark columns": ([[*HEADER, "rating"], *([*row, "1"] for row in ROWS)], "could each be the grade"),
     "only a header": ([HEADER], "empty"),

@@ -73,6 +73,7 @@ def test_sheets(cli, write, tmp_path):
     assert {
         "query_id": "q1",
         "doc_id": "007",
+        "exact_doc_id": "id:007",
         "grade": "",
         "query": "'=red shoes",
         "title": "T",

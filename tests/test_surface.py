@@ -105,7 +105,7 @@ def test_each_front_end_words_the_remedy(cli, write):
 
 
 def test_notes_are_data_too(cli, write):
-    files = write("q", "q 0 a 1\n"), write("r", "q Q0 a 1 1 t\nq Q0 b 2 1 t\n")
+    files = write("q", "q 0 a 1\n"), write("r", "q Q0 a 1 1 t\nq Q0 b 2 1 t\nq Q0 c 3 0 t\n")
     (note,) = sj.evaluate(*files).notes
     assert (note.kind, note.option, note.choices) == ("ties", "ties", ("average",)) and "ties='average'" in note
     printed = cli("eval", *files, "--format", "json")

@@ -243,7 +243,7 @@ def test_a_spawned_worker_takes_an_evaluator_and_returns_scores():
 
 
 @pytest.mark.parametrize(
-    "write",
+    "attempt",
     [
         lambda qrels, run: sj.evaluate(qrels, run).save(qrels, force=True),
         lambda qrels, run: sj.evaluate(qrels, run)["a"].save(run, force=True),
@@ -254,12 +254,12 @@ def test_a_spawned_worker_takes_an_evaluator_and_returns_scores():
         lambda qrels, run: sj.convert(sj.Run(run), run, force=True),
     ],
 )
-def test_what_was_read_from_a_file_is_never_written_over_it(write, tmp_path):
+def test_what_was_read_from_a_file_is_never_written_over_it(attempt, tmp_path):
     qrels, run = tmp_path / "grades.csv", tmp_path / "a.run"
     qrels.write_text("query_id,doc_id,grade\nq,a,1\nr,b,1\n")
     run.write_text("q Q0 a 1 1 x\nr Q0 b 1 1 x\n")
     with pytest.raises(sj.InputError, match="also an input"):
-        write(qrels, run)
+        attempt(qrels, run)
 
 
 def test_saved_judgments_keep_their_subtopics(tmp_path):

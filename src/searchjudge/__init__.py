@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from searchjudge.api.evaluate import Evaluator, Scores, evaluate
     from searchjudge.api.explain import Explanation, explain
     from searchjudge.api.gate import Gate, assert_no_regression, gate
+    from searchjudge.api.inspect import Inspection, inspect
     from searchjudge.api.judgments import Judgments, read_judgments
     from searchjudge.api.keywords import (
         FileOptions,
@@ -56,6 +57,7 @@ _HOMES = {
     "api.judgments": "Judgments read_judgments",
     "api.keywords": "FileOptions GradeOptions JudgmentOptions RaterOptions ReadingOptions RunOptions",
     "api.label": "label",
+    "api.inspect": "Inspection inspect",
     "api.overlap": "overlap",
     "api.pool": "Pooled pool",
     "api.report": "report",
@@ -88,6 +90,7 @@ __all__ = [
     "GradeOptions",
     "Hits",
     "InputError",
+    "Inspection",
     "JudgmentOptions",
     "Judgments",
     "ListScore",
@@ -119,6 +122,7 @@ __all__ = [
     "evaluate",
     "explain",
     "gate",
+    "inspect",
     "judge",
     "label",
     "measure",

@@ -4,10 +4,12 @@ from typing import Literal
 
 Ties = Literal["id", "average"]
 Order = Literal["rank", "score"]
+Ids = Literal["exact", "loose"]
+Conflicts = Literal["error", "median", "newest", "highest"]
 Contents = Literal["run", "judgments"]
 FileFormat = Literal["trec", "csv", "tsv", "xlsx", "json", "jsonl", "parquet"]
 TextFormat = Literal["table", "json", "csv", "markdown", "latex"]
-PlotKind = Literal["all", "raw", "interpolated", "mean"]
+PlotKind = Literal["all", "raw", "interpolated", "mean", "ranks"]
 
 UnjudgedInScores = Literal["irrelevant", "estimate"]
 UnjudgedInGates = Literal["auto", "bounds", "irrelevant"]

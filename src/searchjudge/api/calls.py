@@ -38,10 +38,11 @@ def public(function: Callable[Parameters, Returned]) -> Callable[Parameters, Ret
         if keywords:
             _check_names(function, keywords)
             _check_settled([*arguments, *keywords.values()], keywords)
-        files = files_among([*arguments, *(each for name, each in keywords.items() if name not in _OUTPUTS)])
+        is_new = function.__name__ == "__init__"
+        files = files_among([*arguments[is_new:], *(each for name, each in keywords.items() if name not in _OUTPUTS)])
         returned = function(*arguments, **keywords)
         if files:
-            _note_files(arguments[0] if function.__name__ == "__init__" else returned, tuple(files))
+            _note_files(arguments[0] if is_new else returned, tuple(files))
         return returned
 
     return checked
@@ -59,7 +60,10 @@ def _check_settled(arguments: Iterable[object], keywords: Mapping[str, object]) 
     for option in (name for name in ("grades", "order") if keywords.get(name) is not None):
         for given in arguments:
             members = given.values() if isinstance(given, dict) else given if isinstance(given, list) else [given]
-            late = [isinstance(each, Loaded) and each.is_settled(option, keywords[option]) for each in members]
+            late = [
+                isinstance(each, Loaded) and each._read_with.get(option, keywords[option]) != keywords[option]
+                for each in members
+            ]
             if late and all(late):
                 kind = type(next(iter(members))).__name__
                 raise InputError(f"comes too late for what has been read. Give it to {kind}().", subject=option)

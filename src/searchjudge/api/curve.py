@@ -8,6 +8,7 @@ import polars as pl
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, JudgmentOptions
 from searchjudge.api.shown import Result, shown_as
+from searchjudge.api.table import is_workbook_name, save_workbook
 from searchjudge.choices import PlotKind
 from searchjudge.disk import FilePath
 from searchjudge.errors import Note, Voice
@@ -16,6 +17,7 @@ from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Options, Reading
 from searchjudge.inputs.loading import load
 from searchjudge.inputs.outputs import guard
+from searchjudge.render import workbooks
 from searchjudge.render.curves import parts
 from searchjudge.render.views import Part
 from searchjudge.results import ranks
@@ -47,7 +49,8 @@ class Curves(Result, ranks.Curves):
         """A matplotlib figure.
 
         path: also save it there, as .svg, .png or .pdf.
-        kind: the "raw" curves, the "interpolated" ones, the runs' "mean" curves, or "all".
+        kind: the "raw" curves, the "interpolated" ones, the runs' "mean" curves, or "all" of those; or "ranks",
+            for precision and recall against k.
         queries: those to plot. By default all, unless there are more than six.
         """
         import warnings
@@ -85,6 +88,7 @@ def curve(
     output: FilePath | None = None,
     kind: PlotKind = "all",
     query: Sequence[str | int] = (),
+    force: bool = False,
     **options: Unpack[JudgmentOptions],
 ) -> Curves:
     """Interpolated precision at recall levels.
@@ -95,16 +99,20 @@ def curve(
     rel: the least grade that is relevant.
     per_query: also show each query when the result is printed.
     output, kind, query: where to save a plot, which curves to plot, and for which queries, as in `Curves.plot`.
+        A name that ends in .xlsx gets a workbook of the tables, with charts.
+    force: overwrite a workbook. A plot is always overwritten.
     options: see `JudgmentOptions`.
 
     >>> sj.curve({"q": ["a", "d"]}, {"q": ["a", "b", "c", "d"]}, levels=[0.5, 1]).mean
     {'run': [1.0, 0.5]}
     """
     reading, cutoffs, recalls = Reading(Options(**options)), checked_cutoffs(at), checked_levels(levels)
-    guard(output, [judgments, runs], reading.options, force=True)
+    guard(output, [judgments, runs], reading.options, force=force or output is None or not is_workbook_name(output))
     inputs = load(judgments, runs, reading)
     hits, notes = find_hits(inputs.judgments, inputs.runs, rel)
     result = curves_of(inputs.judgments, hits, recalls, cutoffs, show_queries=per_query)
-    if output is not None:
+    if output is not None and is_workbook_name(output):
+        notes += save_workbook(workbooks.of_curves(result), inputs.notes() + notes, output)
+    elif output is not None:
         notes += _plotted(result, output, kind, query)[1]
     return shown_as(Curves, result, inputs.notes(), notes)

@@ -12,7 +12,8 @@ from searchjudge.evaluation.scores import scores_of
 from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.dataset import read_dataset
-from searchjudge.inputs.loading import Inputs, options_for, with_runs
+from searchjudge.inputs.loading import Inputs, options_for, with_marks_on_runs, with_runs
+from searchjudge.inputs.matrices import as_pairs
 from searchjudge.inputs.slices import groups_of, held, weights_of
 from searchjudge.measures.names import Names, parse_all
 from searchjudge.render.scores import parts
@@ -88,7 +89,7 @@ class Evaluator:
         reading = Reading(self._reading.options, self._reading.matched_columns)
         return self._evaluate(run, reading, cluster, per_query=per_query)
 
-    def _evaluate(self, run: Input | None, reading: Reading, cluster: object, *, per_query: bool) -> Scores:
+    def _evaluate(self, run: object, reading: Reading, cluster: object, *, per_query: bool) -> Scores:
         inputs = with_runs(self._dataset, run, reading) if cluster is None else Inputs(self._dataset, [], reading)
         measured, notes = self._measure(inputs, run, cluster)
         groups, weights = groups_of(inputs, self._groups), weights_of(inputs, self._weights)
@@ -147,6 +148,7 @@ def evaluate(
     >>> sj.evaluate({"q1": {"a": 2, "c": 1}}, {"q1": ["b", "a", "c"]}, ["P@2", "RR"]).mean
     {'P@2': 0.5, 'RR': 0.5}
     """
+    judgments, run = as_pairs(judgments, run)
     evaluator = Evaluator(
         judgments,
         measures,
@@ -158,4 +160,7 @@ def evaluate(
         seed=seed,
         **options,
     )
-    return evaluator._evaluate(run, evaluator._reading, cluster, per_query=per_query)
+    runs: object = run
+    if cluster is None:
+        evaluator._dataset, runs = with_marks_on_runs(evaluator._dataset, run, evaluator._reading)
+    return evaluator._evaluate(runs, evaluator._reading, cluster, per_query=per_query)

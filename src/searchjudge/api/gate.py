@@ -90,7 +90,7 @@ def gate(
     reading, given = Reading(options_for(parsed, options)), [each for each in (baseline, candidate) if each is not None]
     guard_todo(todo, [judgments, *given, groups, queries, docs], reading.options, force=force)
     runs = given if all(map(is_path, given)) else dict(zip(("baseline", "candidate"), given, strict=False))
-    inputs = load(judgments, runs, reading, queries=queries, docs=docs)
+    inputs = load(judgments, runs, reading, queries=queries, docs=docs, only_these_runs=len(given) == 2)
     slices = protected(groups_of(inputs, groups), [protect] if isinstance(protect, str) else protect)
     contest = Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties)
     return finished(Gate, gate_of(contest, slices, margin, alpha), inputs, todo)

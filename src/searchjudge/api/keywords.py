@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Literal, Protocol, TypedDict
 
-from searchjudge.choices import Order
+from searchjudge.choices import Conflicts, Ids, Order
 from searchjudge.disk import FilePath
-from searchjudge.formats.options import Pairs
+from searchjudge.formats.options import Columns, Pairs
 from searchjudge.inputs.given import Loaded
 
 
@@ -35,11 +35,12 @@ class FileOptions(TypedDict, total=False):
 
     encoding: that of text which is not UTF-8, or {file: encoding}.
     columns: {role: header} for unusual headers, or {role: number} where there are none. "-" says that there is none.
+        For one file alone, {file: {role: header}}.
     sheet: read only this sheet of a workbook.
     """
 
     encoding: Pairs | None
-    columns: Pairs | None
+    columns: Columns | None
     sheet: str | None
 
 
@@ -49,23 +50,27 @@ class RunOptions(FileOptions, total=False):
     order: which column orders a run that has both.
     chunks: how chunk ids map to documents: a separator, a table of chunk_id and doc_id, a dict, or a function.
     merge_urls: take links that differ in http or https, www, or a last slash as one.
+    ids: where ids differ only in letter case, leading zeros or a last ".0": "loose" takes them as one, "exact" as two.
     """
 
     order: Order | None
     chunks: File | Frame | ByQuery | Callable[[str], str | int] | None
     merge_urls: bool
+    ids: Ids | None
 
 
 class GradeOptions(RunOptions, total=False):
     """How to read grades. The keywords of `RunOptions`, and:
 
     grades: {mark: number}, to say what words mean or to reverse a scale.
+    conflicts: what counts where one person gave a pair two grades: the lower "median", the "newest" or the "highest".
     chunked_judgments: the judged ids are chunks too.
     subtopics: the judgments are by subtopic.
     model_labels: bring in a model's labels: its name in a study, True or "any" for the only one, or an input.
     """
 
     grades: Pairs | None
+    conflicts: Conflicts
     chunked_judgments: bool
     subtopics: bool
     model_labels: Input | Literal[True, False] | None

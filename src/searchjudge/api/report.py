@@ -1,6 +1,7 @@
 """Everything about some runs on one page."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, get_args
@@ -13,6 +14,7 @@ from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, one_of
 from searchjudge.evaluation.contest import Contest
 from searchjudge.evaluation.reporting import report_of
+from searchjudge.evaluation.scores import checked_cutoffs
 from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.loading import load, options_for
@@ -33,6 +35,7 @@ def report(
     *,
     output: FilePath,
     title: str = "Search evaluation",
+    at: Iterable[int] | int | None = None,
     baseline: str | None = None,
     test: Test = "t",
     correction: Correction = "holm",
@@ -50,6 +53,7 @@ def report(
     measures: the first leads. By default nDCG@10, AP and P@10.
     output: the page, whose name ends in .html.
     title: its heading.
+    at: the cutoffs for the tables by rank and for the curves, if not every rank.
     judgments, runs, baseline, test, correction, alpha, draws, seed, unjudged, ties, queries, docs: as for `compare`.
     options: see `ReadingOptions`.
 
@@ -60,10 +64,12 @@ def report(
         raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
     one_of("unjudged", unjudged, get_args(UnjudgedInGates))
     method, parsed = Method.checked(test, correction, alpha, draws, seed), parse_all(measures, DEFAULT_MEASURES)
-    reading = Reading(options_for(parsed, options))
+    reading, cutoffs = Reading(options_for(parsed, options)), checked_cutoffs(at)
     guard(output, [judgments, runs, queries, docs], reading.options, force=True)
     inputs = load(judgments, runs, reading, queries=queries, docs=docs)
-    result = report_of(Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties), baseline, method)
+    result = report_of(
+        Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties), baseline, method, cutoffs
+    )
     result = replace(
         result, evidence=with_text(result.evidence, inputs), notes=list(dict.fromkeys(inputs.notes() + result.notes))
     )

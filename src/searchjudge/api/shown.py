@@ -48,6 +48,9 @@ class Result(result.Result):
     def _parts_for_a_paper(self, digits: int, voice: Voice) -> list[Part]:
         return self._parts(digits, voice)
 
+    def _worded(self, data: dict[str, Any], voice: Voice) -> dict[str, Any]:
+        return data | {"notes": [each.message.worded(voice) for each in self.notes]}
+
     def _csv_frame(self) -> pl.DataFrame:
         return self.to_frame()
 
@@ -60,7 +63,7 @@ class Result(result.Result):
         """
         refuse_fork()
         if one_of("format", format, get_args(TextFormat)) == "json":
-            return _json(self.to_dict(state=False) | {"notes": [each.message.worded(voice) for each in self.notes]})
+            return _json(self._worded(self.to_dict(state=False), voice))
         if format == "csv":
             return csv_text(self._csv_frame()).removesuffix("\n")
         parts = self._parts_for_a_paper if format == "latex" else self._parts

@@ -108,6 +108,7 @@ def gate(summary: str | None, **options: Any) -> int:
 @shared.inputs
 @option("-o", "--output", metavar="FILE.html", required=True, help="The page to write.")
 @option("--title", default="Search evaluation", help="The page's heading.")
+@shared.at
 @shared.measures
 @method
 @unjudged(choices.UnjudgedInGates)

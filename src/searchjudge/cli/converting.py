@@ -1,4 +1,4 @@
-"""The command that changes a file's format."""
+"""The commands that are about files themselves."""
 
 from typing import Any
 
@@ -30,3 +30,15 @@ def convert(**options: Any) -> None:
     Into a study (OUT ends in .db), --assessor names who gave the grades.
     """
     show(sj.convert, **options)
+
+
+@cli.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@shared.output_format
+@shared.grade_options
+def inspect(**options: Any) -> None:
+    """What is in these files, how will they be read, and what is wrong with them?
+
+    A folder stands for its files. Every file is read, whatever is wrong with the others.
+    """
+    show(sj.inspect, **options)

@@ -8,10 +8,9 @@ import click
 import searchjudge as sj
 from searchjudge import choices
 from searchjudge.cli import shared
-from searchjudge.cli.shared import cli, flag, judged, option, show
+from searchjudge.cli.shared import at, cli, flag, judged, option, show
 from searchjudge.errors import InputError
 
-at = option("--at", metavar="5,10,15", callback=shared.numbers(int), help="Only these cutoffs.")
 per_query = flag("-q", "--per-query", help="Show each query too.")
 
 
@@ -46,7 +45,20 @@ def evaluate(runs: tuple[str, ...], **options: Any) -> None:
 
 
 @cli.command()
+@option("--retrieved", metavar="IDS|FILE", required=True, help="The results, best first: 3,1,7 or a file of ids.")
+@option("--relevant", metavar="IDS|FILE", required=True, help="All the relevant documents, in the same way.")
+@shared.output_format
+def score(retrieved: str, relevant: str, **options: Any) -> None:
+    """Precision, recall and F of one list."""
+    from searchjudge.formats.bare_lists import typed_or_in_file
+
+    show(sj.score, typed_or_in_file(retrieved), typed_or_in_file(relevant), **options)
+
+
+@cli.command()
 @shared.inputs
+@option("-o", "--output", metavar="FILE.xlsx", help="Also save the tables, with charts, as a workbook.")
+@shared.force
 @at
 @shared.rel
 @shared.output_format
@@ -58,7 +70,8 @@ def table(runs: tuple[str, ...], **options: Any) -> None:
 
 @cli.command()
 @shared.inputs
-@option("-o", "--output", metavar="FILE", help="Save the plot as .svg, .png or .pdf.")
+@option("-o", "--output", metavar="FILE", help="Save the plot as .svg, .png or .pdf, or a workbook as .xlsx.")
+@shared.force
 @option("--kind", type=shared.one_of(choices.PlotKind), default="all", help="Which curves to plot.")
 @option("--query", metavar="ID", multiple=True, help="Plot this query. Repeat for more.")
 @at

@@ -24,7 +24,10 @@ BAD_INPUT = 2
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        order = "eval table curve explain compare gate report overlap collect pool judge label status agreement audit"
+        order = (
+            "eval score table curve explain compare gate report overlap collect pool judge label status agreement "
+            "audit inspect"
+        )
         return sorted(self.commands, key=lambda name: (order + " " + name).split().index(name))
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -99,7 +102,7 @@ output_format = together(
 )
 _READING = {
     "columns": option(
-        "--columns", metavar="ROLE=HEADER,...", multiple=True, help="Name unusual columns: query=Topic,doc=Page."
+        "--columns", metavar="[FILE:]ROLE=HEADER,...", multiple=True, help="Name unusual columns: query=Topic,doc=Page."
     ),
     "encoding": option(
         "--encoding", metavar="[FILE=]NAME", multiple=True, help="The encoding of text that is not UTF-8."
@@ -108,7 +111,14 @@ _READING = {
     "order": option("--order", type=one_of(choices.Order), help="Which column orders a run that has both."),
     "chunks": option("--chunks", metavar="SEP|FILE", help="Map chunk ids to documents, by a separator or a table."),
     "merge_urls": flag("--merge-urls", help="Take links that differ in http/https, www or a last slash as one."),
+    "ids": option("--ids", type=one_of(choices.Ids), help="Take ids such as 007 and 7, or A and a, as two or as one."),
     "grades": option("--grades", metavar="MARK=N,...", multiple=True, help="What marks mean: good=2,fair=1,bad=0."),
+    "conflicts": option(
+        "--conflicts",
+        type=one_of(choices.Conflicts),
+        default="error",
+        help="What counts where one person gave a pair two grades.",
+    ),
     "chunked_judgments": flag("--chunked-judgments", help="Map the judged ids too."),
     "subtopics": flag("--subtopics", help="The judgments are by subtopic."),
     "model_labels": option(
@@ -132,9 +142,10 @@ def _reading(*, up_to: str = "top_grade", without: str = "") -> Decorator:
 # As the classes of keywords in `api.keywords`.
 file_options, run_options, judgment_options = (
     _reading(up_to="sheet"),
-    _reading(up_to="merge_urls"),
+    _reading(up_to="ids"),
     _reading(up_to="assessor"),
 )
+grade_options = _reading(up_to="model_labels")
 rater_options, reading = _reading(without="assessor"), _reading()
 more_judgments = option(
     "-j", "--judgments", "more", metavar="FILE", multiple=True, help="More judgments, such as a filled-in sheet."
@@ -172,6 +183,7 @@ groups = option(
     "--groups", "--by", metavar="FILE|COLUMN", help="Each query's group: a table, or a column of the inputs."
 )
 rel = option("--rel", type=click.FloatRange(min=0, min_open=True), default=1, help="The least grade that is relevant.")
+at = option("--at", metavar="5,10,15", callback=numbers(int), help="Only these cutoffs.")
 force = flag("--force", help="Overwrite the output file.")
 
 

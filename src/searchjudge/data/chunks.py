@@ -8,7 +8,7 @@ import polars as pl
 from searchjudge.data.runs import id_series, id_text
 from searchjudge.errors import InputError, quoted
 
-_SEPARATORS = ("#", "::", "_chunk", "-chunk", ":chunk", "/chunk", "__", "|", "@", ":", "_", "-", "/", ".")
+_SEPARATORS = ("#", "::", "_chunk", "-chunk", ":chunk", "/chunk", "__", "|", "@", ":", "_", "-", "/")
 
 
 def each_changed(ids: pl.Series, change: Callable[[str], Any], among: pl.Series | None = None) -> pl.Series:

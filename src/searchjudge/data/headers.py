@@ -15,8 +15,11 @@ DOC_NUMBER = "docno"  # PyTerrier's docid, beside it, is an internal number
 DOC_IDS = "docid documentid corpusid passageid pid did productid itemid articleid pageid"
 URLS = "url link uri href address resulturl resultlink pageurl weblink webaddress hyperlink urls links"
 OTHER_IDS = "chunkid sku asin"
-RUNS = "engine searchengine searchtool enginename system systemname run runname runid runtag ranker retriever"
+RUNS = (
+    "engine searchengine searchtool enginename system systemname run runname runid runtag ranker retriever snapshotname"
+)
 ONE_OR_A_LIST = "results docs documents"
+RETRIEVED_TEXTS, GOLD_TEXTS = "retrievedcontexts", "referencecontexts"  # as Ragas has them
 
 # A table with a row for each result or judgment.
 BY_ROW: Names = {
@@ -31,13 +34,13 @@ BY_ROW: Names = {
         "title",
     ],
     "run": [RUNS],
-    "rank": ["rank position pos resultrank resultposition", "ranking resultno resultnumber order place"],
+    "rank": ["rank position pos resultrank resultposition docposition", "ranking resultno resultnumber order place"],
     "score": ["score similarity sim retrievalscore", "prediction"],
     "distance": ["distance dist"],
     "grade": [
         "grade relevant isrelevant relevance relevancy rel rating finalrating judgment judgement relevancegrade "
         "relevancelabel relevancejudgment relevancejudgement relevantyn",
-        "label mark relevancescore qrel",
+        "label mark relevancescore qrel escilabel",
     ],
     "assessor": ["assessor judge rater annotator judgedby useremail"],
     "subtopic": ["subtopic subtopicid", "iteration iter"],
@@ -57,11 +60,13 @@ BY_QUERY: Names = {
         "retrieved retrievedids retrieveddocs retrieveddocids retrieveddocuments retrievedchunks retrievedchunkids "
         "retrievedcontextids resultids rankedids predictedids",
         "results ranking hits predictions contextids topk",
+        RETRIEVED_TEXTS,
     ],
     "gold": [
         "gold goldid goldids golddocs golddocid golddocids golddocuments goldchunkids relevantids relevantdocs "
         "relevantdocids relevantdocuments expectedids expecteddocids referencecontextids groundtruthids positiveids",
         "relevant expected positives qrels relevantdoc relevantid golddoc",
+        f"{GOLD_TEXTS} retrievalgt",
         "groundtruth",
     ],
     "ids": ["docids documentids ids chunkids", "docs documents docid docno"],
@@ -72,6 +77,16 @@ BY_QUERY: Names = {
 # Headers that may name the engine, or anything else.
 MAYBE_RUNS = "model method variant version config pipeline experiment algorithm approach provider source tag name tool"
 RATER = re.compile("agent|rater|judge|assessor|annotator|reviewer|@", re.IGNORECASE)
+MODEL_RATER = re.compile(
+    r"(?<![a-z@.])(ai|llm|gpt|chatgpt|openai|ollama|llama|gemini|mistral)(?![a-z@])(?!\S*@)", re.IGNORECASE
+)
+# What people call engines and queries in a caption or a name, as patterns.
+ENGINE_NAMES = (
+    "google bing yahoo duckduckgo ddg lycos altavista excite baidu yandex ecosia qwant startpage brave kagi mojeek "
+    "naver dogpile searx pubmed scopus elasticsearch opensearch solr vespa bm25"
+).split()
+ENGINE_WORDS = "search engine|search tool|engine|system|run"
+QUERY_WORDS = "search query|search terms?|query|question|topic"
 # Other ways to name a role in the `columns` option.
 ROLE_SYNONYMS = {"engine": "run", "relevant": "grade", "query_id": "query", "doc_id": "doc", "link": "url"}
 
@@ -86,7 +101,9 @@ QUERIES: Names = {
 DOCUMENTS: Names = {
     "doc": "docid docno documentid corpusid pid passageid productid id url link".split(),
     "title": "title producttitle productname headline name".split(),
-    "text": "text doctext body contents content passage abstract description productdescription snippet".split(),
+    "text": (
+        "text doctext body contents content passage abstract description productdescription snippet segment pagecontent"
+    ).split(),
     "url": ["url", "link"],
 }
 GROUPS: Names = {"query": _QUERY_KEY + _QUERY_TEXT, "group": "group category segment language type value".split()}

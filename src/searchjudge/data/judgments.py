@@ -41,6 +41,7 @@ class Judgments:
     has_holes: bool = False  # a study among the sources has pooled pairs with no grade
     pooled: bool = False  # the grades are marks on the runs' own results
     unnamed_numbers: bool = False  # nothing in the source but their size tells the grades from scores
+    from_table: bool = False  # they may have been through a spreadsheet or pandas
     scale_top: float = 0.0  # the best grade that could be given, where the source says
     subtopics: Subtopics | None = None
     details: pl.DataFrame | None = None  # the rows as read, with their lines and any other columns

@@ -7,13 +7,16 @@ Rows have `query`, `doc` and `grade`, and say where they stood in `source` and `
 import numpy as np
 import polars as pl
 
+from searchjudge.choices import Conflicts
 from searchjudge.data.index import encode
 from searchjudge.data.judgments import Judgments, Subtopics
 from searchjudge.data.places import place_of
 from searchjudge.errors import InputError, Kind, Place, counted, note, quoted, remedy
 
 PAIR = ["query", "doc"]
+IMPLIED = "implied"  # a grade of 0 that stands for the lack of a mark
 RULING = pl.col("ruling").cast(pl.String).str.to_lowercase().is_in(["true", "yes", "1"]).fill_null(False)
+_RULES = {"median": "To take the lower median", "newest": "For the last one given", "highest": "For the highest"}
 
 
 def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: bool = False) -> Judgments:
@@ -66,6 +69,27 @@ def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: b
     return judgments
 
 
+def settled(rows: pl.DataFrame, rule: Conflicts, *, by_subtopic: bool) -> tuple[pl.DataFrame, int]:
+    """Rows in which a real mark outweighs an implied one, and a rule settles each conflict; and how many it settled."""
+    grade = pl.col("grade")
+    within = [*PAIR, *(name for name in ("assessor", "ruling", "model") if name in rows.columns)]
+    within += ["subtopic"] if by_subtopic and "subtopic" in rows.columns else []
+    if IMPLIED in rows.columns:
+        implied = pl.col(IMPLIED).fill_null(False)
+        marked = grade.filter(~implied).max().over(within)
+        rows = rows.with_columns(pl.when(implied).then(marked.fill_null(0.0)).otherwise(grade).alias("grade")).drop(
+            IMPLIED
+        )
+    if rule == "error":
+        return rows, 0
+    given = grade.filter(grade >= 0)
+    chosen = {"median": given.quantile(0.5, "lower"), "newest": given.last(), "highest": given.max()}[rule]
+    clashes = rows.filter(given.n_unique().over(within) > 1).n_unique(within) if len(rows) else 0
+    return rows.with_columns(
+        pl.when(grade.is_not_null()).then(chosen.over(within).fill_null(grade)).alias("grade")
+    ), clashes
+
+
 def without_repeats(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
     """One row for each pair and assessor. Two different grades from one assessor are an error."""
     within = [*within, *(name for name in ("assessor", "ruling") if name in rows.columns)]
@@ -84,6 +108,7 @@ def without_repeats(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
         f"{quoted(second['doc'])} is marked {second['grade']:g} for query {quoted(second['query'])}, "
         f"which conflicts with the {first['grade']:g} at {place_of(first)}. "
         "Correct one of them or, if several people judged, add an assessor column.",
+        *(remedy(purpose, conflicts=rule) for rule, purpose in _RULES.items()),
         *([by_subtopic] if first.get("subtopic") != second.get("subtopic") else []),
         kind="conflict",
         place=place_of(second),

@@ -99,6 +99,10 @@ class Run:
         """The first results of each query: query, doc, rank and score."""
         return pl.concat(self.scan(lambda block: block.top(depth, with_ties=with_ties)))
 
+    def first_rows(self, count: int) -> pl.DataFrame:
+        """A sample of query and doc that costs little."""
+        return (self.top(100) if self.details is None else self.details).select("query", "doc").head(count)
+
     def top_of(self, queries: pl.Series, depth: int | None) -> pl.DataFrame:
         """The same, for a few queries."""
         return pl.concat(self.scan(lambda block: block.only(queries).top(depth)))
@@ -209,6 +213,10 @@ class RespelledRun(Run):
 
         return self._run.scan(respelled)
 
+    def first_rows(self, count: int) -> pl.DataFrame:
+        rows = self._run.first_rows(count)
+        return rows.with_columns(query=self._queries(rows["query"]), doc=self._docs(rows["doc"]))
+
 
 def portions(starts: Array, share: int = 1) -> Iterator[slice]:
     """Slices of queries that each hold about a block's rows, or a share of that. There is always at least one."""
@@ -231,7 +239,8 @@ def id_text(value: object) -> str:
         "bson",
         "decimal",
     ):
-        raise InputError(f"{quoted(value)} cannot be an id. Give ids as text or whole numbers.")
+        advice = "Flatten nested lists." if isinstance(value, list) else "Give ids as text or whole numbers."
+        raise InputError(f"{quoted(value)} cannot be an id. {advice}")
     return str(value)
 
 

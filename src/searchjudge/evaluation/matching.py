@@ -6,12 +6,15 @@ from searchjudge.data.chunks import likely_separator
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
 from searchjudge.errors import SWAPPED, InputError, listed, quoted, remedy
+from searchjudge.evaluation.near_misses import check_ids
 from searchjudge.ranking.join import Joined, join
 
 
 def matched(judgments: Judgments, run: Run, *, average: bool = False, extended: Judgments | None = None) -> Joined:
     """`extended` are the same judgments with unjudged pairs added, to follow where those land too."""
     joined = join(judgments if extended is None else extended, run, average=average)
+    if run.spelling.isdisjoint(("exact", "loose")):
+        check_ids(judgments, run, joined)
     if not np.count_nonzero(joined.ranked.grade >= 0):
         _explain_no_match(judgments, run, joined)
     if judgments.remembered("like scores", lambda: _look_like_scores(judgments)) and run.has_scores:

@@ -20,7 +20,7 @@ SMALL = 500  # a study with no more results than this gets its tables by rank
 QUERIES_SHOWN = 8  # in each direction
 
 
-def report_of(contest: Contest, baseline: str | None, method: Method) -> Report:
+def report_of(contest: Contest, baseline: str | None, method: Method, cutoffs: list[int] | None) -> Report:
     judgments, rankings, hits = contest.judgments, rankings_of(contest.measured), hits_of(contest.measured)
     is_small = sum(int(ranked.retrieved.sum()) for ranked in rankings) <= SMALL and judgments.query_count <= 20
     comparison = comparison_of(contest, contest.pairs(baseline), method) if len(contest.runs) > 1 else None
@@ -42,8 +42,8 @@ def report_of(contest: Contest, baseline: str | None, method: Method) -> Report:
         shown.to_list(),
         {label: _limits(values) for label, values in contest.values.items()},
         coverage,
-        curves_of(judgments, hits, list(LEVELS), None),
-        table_of(judgments, hits, None) if is_small else None,
+        curves_of(judgments, hits, list(LEVELS), cutoffs),
+        table_of(judgments, hits, cutoffs) if is_small or (cutoffs and judgments.query_count <= 20) else None,
         notes=contest.notes if comparison is None else comparison.notes,
     )
 

@@ -45,6 +45,10 @@ class Header:
         self._plain = [plain(cell) for cell in cells]
         self.matched = {role: header for role, header in options.named_columns if plain(header) in self._plain}
         self._absent = {role for role, header in options.named_columns if header == ABSENT}
+        self.named = [header for _, header in options.named_columns if plain(header) in self._plain]
+        if sum(role == "grade" and header in self.named for role, header in set(options.named_columns)) > 1:
+            self._absent.add("grade")  # each is one rater's
+            del self.matched["grade"]
         self._given = {
             role: list(cells).index(header) if header in cells else self._plain.index(plain(header))
             for role, header in self.matched.items()
@@ -68,6 +72,8 @@ class Header:
             if role in roles or role in self._absent:
                 continue
             found = self._candidates(tiers, taken=roles.values())
+            if role == "grade" and len(found) == 1 and self._plain[found[0]] == "rating":  # it may be a product's stars
+                found += self._candidates(tiers[1:], taken=roles.values())
             if len(found) > 1 and place and role in _DECISIVE:
                 rivals = [self.cells[at] for at in found]
                 raise InputError(
@@ -118,7 +124,7 @@ def assign_roles(
 ) -> Roles:
     """The roles by which a table is read."""
     header = Header(cells, reading.options, lists=lists, marks=marks)
-    reading.matched_columns.update(header.matched.values())
+    reading.matched_columns.update(header.named)
     return header.roles(place)
 
 

@@ -1,19 +1,18 @@
-"""Getting at a file's bytes, whether it is plain, gzipped or a pipe, and writing a file whole or not at all."""
+"""Getting at a file's bytes, whether it is plain, packed or a pipe, and writing a file whole or not at all."""
 
-import gzip
 import io
 import os
 import sys
 import weakref
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 from searchjudge.disk import is_database, is_side_file, open_plain, refuse_database
 from searchjudge.errors import InputError, Place, remedy
+from searchjudge.formats import packing
 
 LONGEST_LINE = 16 << 20
 BLOCK_BYTES = 3 << 20
@@ -25,7 +24,19 @@ _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"SQLite format 3\0": "study",  # packed, since a plain one is never opened here
 }
-KNOWN_SUFFIXES = {".gz", ".txt", ".run", ".res", ".trec", ".tsv", ".csv", ".xlsx", ".json", ".jsonl", ".parquet"}
+KNOWN_SUFFIXES = {
+    ".txt",
+    ".run",
+    ".res",
+    ".trec",
+    ".tsv",
+    ".csv",
+    ".xlsx",
+    ".json",
+    ".jsonl",
+    ".parquet",
+    *packing.SUFFIXES,
+}
 
 
 def is_path(value: object) -> bool:
@@ -41,7 +52,7 @@ def stem(name: str) -> str:
     path = Path(name)
     known = False
     while path.suffix.lower() in KNOWN_SUFFIXES:
-        known, path = known or path.suffix.lower() != ".gz", path.with_suffix("")
+        known, path = known or path.suffix.lower() not in packing.SUFFIXES, path.with_suffix("")
     return path.stem if not known and path.suffix[1:].isalpha() else path.name
 
 
@@ -114,12 +125,6 @@ class Source:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(
-                f"{self.name} is a damaged or incomplete gzip file ({error}). Copy it again.",
-                kind="unreadable",
-                place=Place(self.name),
-            ) from None
         except OSError as error:
             raise InputError(
                 f"Cannot read {self.name}: {error.strerror or error}. Check the path.",
@@ -130,9 +135,9 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[Any]:
         with self._errors(), open_plain(self.path) as raw:
-            packed = raw.read(2) == b"\x1f\x8b"
-            raw.seek(0)
-            yield gzip.GzipFile(fileobj=raw) if packed else raw
+            packed = packing.packing_of(raw)
+            with packing.unpacked(raw, packed, self.name) if packed else nullcontext(raw) as stream:
+                yield stream
 
     def read(self) -> bytes:
         with self.open() as stream:

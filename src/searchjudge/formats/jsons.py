@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, and the layouts in which other tools keep their judgments."""
+"""JSON and JSON Lines."""
 
 import json
 import re
@@ -38,7 +38,7 @@ def looks_like_json(source: Source) -> bool:
 
 def is_lines(source: Source) -> bool:
     """Whether each line holds a record of its own."""
-    if re.search(r"\.(jsonl|ndjson)(\.gz)?$", source.name, re.IGNORECASE):
+    if re.search(r"\.(jsonl|ndjson)(\.(gz|bz2|xz|zst|zip))?$", source.name, re.IGNORECASE):
         return True
     with source.open() as stream:
         first = stream.readline(1 << 24)
@@ -120,46 +120,3 @@ def flat_lines(source: Source) -> pl.DataFrame | None:
     except pl.exceptions.PolarsError:
         return None
     return None if len(frame) != lines or any(column.has_nulls() for column in frame) else frame
-
-
-def foreign(data: Any, name: str) -> list[dict[str, Any]] | None:
-    """Records from a Quepid book or an Elasticsearch `_rank_eval` request, if the data is one of those."""
-    if not isinstance(data, dict):
-        return None
-    try:
-        if isinstance(data.get("query_doc_pairs"), list):
-            return [record for pair in data["query_doc_pairs"] for record in _quepid(pair)]
-        requests = data.get("requests")
-        if isinstance(requests, list) and any(isinstance(each, dict) and "ratings" in each for each in requests):
-            return _rank_eval(requests)
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"{name} has an entry that lacks or misuses {error}. Export it again.", place=Place(name)
-        ) from None
-    if "metric_score" in data and "details" in data:
-        raise InputError(
-            f"{name} is a reply from _rank_eval. Give the request, which holds the ratings.", place=Place(name)
-        )
-    return None
-
-
-def _quepid(pair: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    fields = pair.get("document_fields") or {}
-    fields = json.loads(fields) if isinstance(fields, str) else fields
-    shared = {
-        "query": pair["query_text"],
-        "doc_id": pair["doc_id"],
-        "need": pair.get("information_need"),
-        "title": str(fields.get("title") or fields.get("name") or "") or None,
-    }
-    for at, each in enumerate(pair.get("judgements") or [{}]):
-        grade = None if each.get("unrateable") or each.get("judge_later") else each.get("rating")
-        yield shared | {"assessor": each.get("user_email") or f"anonymous {at + 1}", "grade": grade}
-
-
-def _rank_eval(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [
-        {"query_id": request["id"], "doc_id": rating["_id"], "grade": rating["rating"]}
-        for request in requests
-        for rating in request["ratings"]
-    ]

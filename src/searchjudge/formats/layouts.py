@@ -1,5 +1,6 @@
 """What the fields mean in a file that has no header, going by its first lines."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -8,7 +9,7 @@ from searchjudge.choices import Contents
 from searchjudge.errors import SWAPPED, EmptyInput, InputError, Place, quoted, remedy
 from searchjudge.formats import columns
 from searchjudge.formats.files import Source
-from searchjudge.formats.options import Reading
+from searchjudge.formats.options import Reading, for_file
 
 _UNUSED = ("0", "Q0", "q0")
 
@@ -30,6 +31,11 @@ def _number(text: str) -> float | None:
         return None
 
 
+def _words(line: str) -> list[str]:
+    """Only spaces and tabs part fields. A no-break space belongs to an id."""
+    return re.findall(r"[^ \t]+", line)
+
+
 def _usual(rows: list[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0]
 
@@ -49,8 +55,8 @@ class Sample:
         self.header: list[str] = []
         self.skip = 0
         for place, (at, line) in enumerate(numbered[:5]):
-            if columns.is_header(line.split(), reading.options) and not any(map(_number, line.split())):
-                self.header, self.skip, numbered = line.split(), at, numbered[place + 1 :]
+            if columns.is_header(_words(line), reading.options) and not any(map(_number, _words(line))):
+                self.header, self.skip, numbered = _words(line), at, numbered[place + 1 :]
                 break
         if not numbered:
             raise EmptyInput(
@@ -60,19 +66,20 @@ class Sample:
         self.first = numbered[0]
         lines = [line for _, line in numbered]
         self.separator, self.spaced_ids = self._separator(lines)
-        split = self.separator if self.spaced_ids else None
-        rows = [[cell.strip().strip('"') for cell in line.strip(" \t").split(split)] for line in lines]
+        split = [line.strip(" \t").split(self.separator) if self.spaced_ids else _words(line) for line in lines]
+        rows = [[cell.strip().strip('"') for cell in cells] for cells in split]
         self.width = _usual(rows)
         self.rows = [row for row in rows if len(row) == self.width]
 
     @staticmethod
     def _separator(lines: list[str]) -> tuple[str, bool]:
-        words = [line.split() for line in lines]
+        words = [_words(line) for line in lines]
         trec = _usual(words) >= 4 and all(row[1] in _UNUSED for row in words if len(row) > 1)
         tabbed = [line.strip().split("\t") for line in lines]
         if _usual(tabbed) > 1:
             spaced = any(" " in cell.strip() for row in tabbed for cell in row)
-            mixed = len(set(map(len, tabbed))) > 1 and len(set(map(len, words))) == 1
+            is_padded = all(line.startswith(" ") for line in lines)  # columns are lined up with spaces
+            mixed = (is_padded or len(set(map(len, tabbed))) > 1) and len(set(map(len, words))) == 1
             shifted = trec and any(len(row) < 4 or row[1].strip() not in _UNUSED for row in tabbed)
             return "\t", spaced and not mixed and not shifted
         for separator in ";,":
@@ -103,7 +110,8 @@ class Sample:
     def kind(self) -> Contents:
         """What the file looks like, where the user has not said."""
         if self.header or self._given("judgments") or self._given("run"):
-            graded = "grade" in columns.roles_of(self.header, self.reading.options) or self._given("judgments")
+            named = {*columns.roles_of(self.header, self.reading.options), *dict(self.reading.options.named_columns)}
+            graded = "grade" in named
             return "judgments" if graded else "run"
         if self.width == 3:
             return "run" if self._counts_up(2, 2) or len(set(self._column(2))) > 20 else "judgments"
@@ -114,7 +122,10 @@ class Sample:
     def _given(self, kind: Contents) -> dict[str, int]:
         given = [(role, at) for role, at in self.reading.options.named_columns if at.isdecimal()]
         roles = {"doc" if role == "url" else role: int(at) - 1 for role, at in given}
-        if not {"query", "doc"} <= set(roles) or ("grade" in roles) != (kind == "judgments"):
+        options = self.reading.options
+        are_judgments = "grade" in roles or options.says_absent("grade")
+        is_for_this = options.file or are_judgments == (kind == "judgments")
+        if not {"query", "doc"} <= set(roles) or not is_for_this:
             return {}
         if not all(0 <= at < self.width for at in roles.values()):
             raise InputError(
@@ -213,7 +224,8 @@ class Sample:
         raise InputError(
             f"found {quoted(line.strip())}. {advice}",
             remedy(
-                "To say which column is which, by header or by number", columns={"query": "COLUMN", "doc": "COLUMN"}
+                "To say which column is which, by header or by number",
+                columns=for_file(self.source.name, query="COLUMN", doc="COLUMN"),
             ),
             place=Place(self.source.name, at),
         )

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from searchjudge.errors import InputError, Place, listed, quoted
+from searchjudge.data.headers import GOLD_TEXTS, RETRIEVED_TEXTS, is_among
+from searchjudge.errors import InputError, Note, Place, listed, note, quoted
 from searchjudge.formats import columns, values
 from searchjudge.formats.columns import LISTS
 from searchjudge.formats.tables import Table
@@ -85,6 +86,45 @@ def is_keyed(cells: pl.Series) -> bool:
     """Whether the cells came as {id: number}, where the numbers give the order."""
     inner = getattr(cells.dtype, "inner", None)
     return isinstance(inner, pl.Struct) and "keyed" in inner.to_schema()
+
+
+def is_unordered(cells: pl.Series) -> bool:
+    """Whether the cells are sets, or sets as Python prints them."""
+    if cells.dtype == pl.String:
+        return bool(cells.str.contains(r"^\{[^:]*,[^:]*\}$").any())
+    inner = getattr(cells.dtype, "inner", None)
+    return isinstance(inner, pl.Struct) and "unordered" in inner.to_schema()
+
+
+def check_passages(table: Table) -> list[Note]:
+    """Where passages stand in for their ids, they match only if they are the very same text."""
+    are_texts = [
+        is_among(table.roles.get(role, ""), names)
+        for role, names in (("retrieved", RETRIEVED_TEXTS), ("gold", GOLD_TEXTS))
+    ]
+    if not any(are_texts) or not table.has("gold"):
+        return []
+    if not all(are_texts):
+        problem = (
+            f"{listed([table.roles['retrieved'], table.roles['gold']])} cannot match: one holds ids, and the "
+            f"other text."
+        )
+        raise InputError(problem, kind="mismatch", place=Place(table.name))
+    found, gold = (exploded(table, role).frame.select("query", "doc").drop_nulls() for role in ("retrieved", "gold"))
+    pairs = gold.join(found, ["query", "doc"], "anti").join(found.join(gold, ["query", "doc"], "anti"), "query")
+    one, other = pl.col("doc"), pl.col("doc_right")
+    for query, *_ in pairs.filter(
+        one.str.contains(other, literal=True) | other.str.contains(one, literal=True)
+    ).iter_rows():
+        raise InputError(
+            f"for the query {quoted(query)}, a retrieved passage and a reference passage overlap but are not the same, "
+            "so matching by text would miss it. Give retrieved_context_ids and reference_context_ids.",
+            kind="mismatch",
+            place=Place(table.name),
+        )
+    return [
+        note("assumption", "there are no ids, so passages match where their text is the same.", place=Place(table.name))
+    ]
 
 
 def exploded(table: Table, role: str) -> Table:

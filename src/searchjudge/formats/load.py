@@ -1,7 +1,10 @@
 """From whatever the user gave, a path or an object, to a table, a mapping or a run."""
 
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,7 @@ from searchjudge.choices import Contents
 from searchjudge.data.places import source_column
 from searchjudge.data.runs import Run
 from searchjudge.errors import EmptyInput, InputError, Place, quoted
-from searchjudge.formats import columns, jsons, objects, sheets, spelling
+from searchjudge.formats import bare_lists, columns, jsons, letor, objects, sheets, spelling, tools
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
@@ -22,6 +25,7 @@ from searchjudge.formats.table_runs import runs_in
 from searchjudge.formats.tables import Table
 
 Content = Table | Mapping[Any, Any] | Run
+_OF_IR_DATASETS = {"judgments": "qrels_iter", "run": "scoreddocs_iter"}
 
 
 def is_file(given: Any) -> bool:
@@ -45,6 +49,7 @@ def table_read_from(given: Any, reading: Reading) -> Table | None:
 
 def content(given: Any, kind: Contents, reading: Reading, name: str) -> tuple[str, Content]:
     """The input's name, and what it holds. An input that stands for both judgments and runs is read once."""
+    reading = reading.about(given)
     if reading.tables and (table := table_read_from(given, reading)):
         return table.name, table
     if is_file(given):
@@ -59,27 +64,30 @@ def content(given: Any, kind: Contents, reading: Reading, name: str) -> tuple[st
     if isinstance(found, Table):
         if "links" in found.spelling:
             found.frame = spelling.respelled_rows(found.frame, frozenset(["links"]))
-        reading.tables[key_of(given)] = found, given  # kept alive, so that no other object takes its id
+        if not found.is_part:
+            reading.tables[key_of(given)] = found, given  # kept alive, so that no other object takes its id
     return name, found
 
 
-def is_records(source: Source, reading: Reading) -> bool:
+def table_in_file(given: Any, reading: Reading) -> Table | None:
+    """The file's table if it is a sheet, whether that is then taken for a run or for judgments."""
+    source = source_of(given, reading)
+    if not source.binary and jsons.looks_like_json(source):
+        return None
+    found = content(given, "judgments", reading, "")[1]
+    return found if isinstance(found, Table) else None
+
+
+def is_records(given: Any, reading: Reading) -> bool:
     """Whether a file is plain records, with no header that a sheet would have."""
-    return not (
-        source.binary
-        or jsons.looks_like_json(source)
-        or sheets.find_header(source, lambda cells: columns.is_header(cells, reading.options))
-    )
+    source, reading = source_of(given, reading), reading.about(given)
+    return not source.binary and not jsons.looks_like_json(source) and _text_table(source, reading) is None
 
 
 def _structured(source: Source, reading: Reading) -> Any:
     """What a file holds, unless it is plain records with no header."""
-
-    def is_header(cells: Any) -> bool:
-        return columns.is_header(cells, reading.options)
-
     if source.binary == "workbook":
-        return sheets.table_of(source.name, workbook(source, reading, is_header), reading)
+        return _from_workbook(source, reading)
     if source.binary == "parquet":
         return parquet(source)
     if source.binary:
@@ -88,32 +96,82 @@ def _structured(source: Source, reading: Reading) -> Any:
             kind="mismatch",
             place=Place(source.name),
         )
-    if jsons.looks_like_json(source):
-        if not jsons.is_lines(source):
-            return jsons.document(source)
-        if (flat := jsons.flat_lines(source)) is not None:
-            return objects.table_of(flat, source.name, reading, "line")
-        lines, records = zip(*jsons.records(source), strict=True)
-        if not columns.is_header(list(records[0]), reading.options) and all(len(record) == 1 for record in records):
-            return jsons.as_object([pair for record in records for pair in record.items()])
-        return objects.table_of(objects.records_frame(list(records), source.name), source.name, reading, "line", lines)
-    if header := sheets.find_header(source, is_header):
+    return _from_json(source, reading) if jsons.looks_like_json(source) else _text_table(source, reading)
+
+
+def _from_workbook(source: Source, reading: Reading) -> Table:
+    from searchjudge.formats.handmade.tidying import table_in
+    from searchjudge.formats.workbooks import Workbook
+
+    book = Workbook(source, reading.options.sheet)
+    header = next((row for row in book.first_rows() if columns.is_header(row, reading.options)), None)
+    if _may_be_handmade(header, book.rows) and (table := table_in(source.name, book.pages(), reading)):
+        return table
+    return sheets.table_of(source.name, book.grids(partial(columns.is_header, options=reading.options)), reading)
+
+
+def _may_be_handmade(header: Sequence[str] | None, rows: int) -> bool:
+    """A long table with a plain header came from a program, and is spared a look at every cell."""
+    if header is None or rows <= 300:
+        return True
+    return rows <= (1000 if any(map(columns.is_id, header)) else 5000)
+
+
+def _from_json(source: Source, reading: Reading) -> Any:
+    if not jsons.is_lines(source):
+        return jsons.document(source)
+    if (flat := jsons.flat_lines(source)) is not None:
+        return objects.table_of(flat, source.name, reading, "line")
+    lines, records = zip(*jsons.records(source), strict=True)
+    if tools.layout_of(records[0]):
+        return list(records)
+    if not columns.is_header(list(records[0]), reading.options) and all(len(record) == 1 for record in records):
+        return jsons.as_object([pair for record in records for pair in record.items()])
+    return objects.table_of(objects.records_frame(list(records), source.name), source.name, reading, "line", lines)
+
+
+def _text_table(source: Source, reading: Reading) -> Table | None:
+    if source not in reading.texts:
+        reading.texts[source] = _from_text(source, reading)
+    return reading.texts[source]
+
+
+def _from_text(source: Source, reading: Reading) -> Table | None:
+    if letor.is_letor(source):
+        rows = letor.judgments(source)
+        return replace(objects.table_of(rows.drop("line"), source.name, reading, "line", rows["line"]), form="LETOR")
+    header = sheets.find_header(source, partial(columns.is_header, options=reading.options))
+    if header or not _starts_with_records(source):
+        from searchjudge.formats.handmade.cells import page_of_text
+        from searchjudge.formats.handmade.tidying import table_in
+
+        page = page_of_text(source) if _may_be_handmade(header and header[2], len(source.head)) else None
+        if (
+            page
+            and _may_be_handmade(header and header[2], len(page.rows))
+            and (table := table_in(source.name, [page], reading))
+        ):
+            return table
+    if header:
         return sheets.table_of(source.name, [sheets.delimited(source, *header)], reading)
+    if (ids := bare_lists.ids_in(source, reading.options)) is not None:
+        frame = pl.DataFrame({"doc_id": ids}, {"doc_id": pl.String})
+        return replace(objects.table_of(frame, source.name, reading, "id"), form=bare_lists.FORM)
     return None
 
 
-def workbook(source: Source, reading: Reading, is_header: sheets.IsHeader) -> list[sheets.Grid]:
-    from searchjudge.formats.workbooks import grids
-
-    return grids(source, reading, is_header)
+def _starts_with_records(source: Source) -> bool:
+    """Whether each of the first lines has a field that is a number."""
+    lines = [line for line in source.head[:20] if line.strip() and not line.startswith("#")]
+    return all(re.search(r"(?<![^\s,;])-?[\d.]+(?![^\s,;])", line[:1000]) for line in lines)
 
 
 def parquet(source: Source) -> pl.DataFrame:
     try:
         return pl.read_parquet(source.read())
-    except pl.exceptions.PolarsError as error:
+    except pl.exceptions.PolarsError:
         raise InputError(
-            f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]}).",
+            f"{source.name} is a damaged or incomplete Parquet file. Copy it again.",
             kind="unreadable",
             place=Place(source.name),
         ) from None
@@ -132,14 +190,21 @@ def _from_object(data: Any, kind: Contents, reading: Reading, name: str) -> Cont
     if not isinstance(data, dict):
         if objects.is_frame(data):
             return objects.table_of(objects.frame_of(data), name, reading)
+        if method := getattr(data, _OF_IR_DATASETS[kind], None):
+            return replace(
+                objects.table_of(objects.frame_of_rows(method(), name), name, reading, "record"), is_part=True
+            )
         data = data.to_dict() if hasattr(data, "to_dict") else data  # ranx's Qrels and Run
+    if export := tools.export_in(data, kind, name, reading.options.sheet):
+        if isinstance(export.contents, Mapping):
+            return export.contents
+        table = objects.table_of(objects.frame_of_rows(export.contents, name), name, reading, "record")
+        return replace(table, form=export.tool, scale_top=export.scale_top, is_part=True)
     if isinstance(data, Mapping):
-        if (records := jsons.foreign(data, name)) is None:
-            if not _is_columns(data, reading):
-                return data
-            frame = pl.DataFrame([objects.series(str(key), list(cells)) for key, cells in data.items()])
-            return objects.table_of(frame, name, reading)
-        data = records
+        if not _is_columns(data, reading):
+            return data
+        frame = pl.DataFrame([objects.series(str(key), list(cells)) for key, cells in data.items()])
+        return objects.table_of(frame, name, reading)
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         raise InputError(
             f"cannot read {quoted(data)}. Give a path, a dict, a data frame or records.", place=Place(name)
@@ -168,6 +233,7 @@ def _is_columns(data: Mapping[Any, Any], reading: Reading) -> bool:
 
 def judgment_table(given: Any, reading: Reading, name: str) -> Table:
     """A table whose frame holds rows as `data.merging` takes them."""
+    reading = reading.about(given)
     name, found = content(given, "judgments", reading, name)
     if isinstance(found, Table):
         return judgments_in(found, reading)
@@ -176,6 +242,7 @@ def judgment_table(given: Any, reading: Reading, name: str) -> Table:
 
 
 def runs(given: Any, reading: Reading, name: str) -> list[Run]:
+    reading = reading.about(given)
     name, found = content(given, "run", reading, name)
     if isinstance(found, Table):
         return runs_in(found, reading)

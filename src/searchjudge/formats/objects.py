@@ -1,29 +1,34 @@
 """What callers hold in Python: dicts, data frames, records and matrices of ids."""
 
 import dataclasses
+import os
+import re
 import struct
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import chain, count, repeat
+from numbers import Real
 from operator import attrgetter, itemgetter
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
 
 from searchjudge.choices import Contents
 from searchjudge.data.arrays import floats, joined
-from searchjudge.data.headers import plain
+from searchjudge.data.headers import RESULT_FIELDS, plain
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.places import source_column
 from searchjudge.data.runs import BLOCK_ROWS, MappingRun, Run, TableRun, id_series, id_text
 from searchjudge.errors import EmptyInput, InputError, Place, quoted, remedy
-from searchjudge.formats import columns, values
+from searchjudge.formats import columns, marks, values
 from searchjudge.formats.jsons import Repeats
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import Table, located
 
 _LOOKED_UP = {str, int, np.int64, np.int32, np.uint64, np.uint32, np.str_}  # keys that a judged id can find as it is
+_NUMBER = re.compile(r"-?[\d.]+(e-?\d+)?")
 
 
 def is_frame(data: Any) -> bool:
@@ -62,6 +67,9 @@ def series(name: str, cells: list[Any]) -> pl.Series:
     if kinds == {int} and all(abs(extreme(filter(None, cells), default=0)) < 2**63 for extreme in (min, max)):
         return pl.Series(name, cells, pl.Int64)
     if any(issubclass(kind, list | tuple | Set | np.ndarray | Mapping) for kind in kinds):
+        first = next((cell for cell in cells if isinstance(cell, list) and cell), [None])[0]
+        if isinstance(first, dict) and list(first) == ["rating"]:  # Label Studio's stars
+            return series(name, [cell[0]["rating"] if cell else None for cell in cells])
         return _lists(name, cells)
     return pl.Series(name, [None if cell is None else _cell_text(cell) for cell in cells], pl.String)
 
@@ -89,6 +97,8 @@ def _lists(name: str, cells: list[Any]) -> pl.Series:
         held = pl.DataFrame(fields).to_struct()
     else:
         held = series("", flat)
+        if any(isinstance(cell, set | frozenset) and len(cell) > 1 for cell in cells):
+            held = pl.DataFrame({"doc": held, "unordered": True}).to_struct()
     grouped = pl.DataFrame({"owner": owner, name: held}).group_by("owner", maintain_order=True).agg(name)
     rows = pl.DataFrame({"owner": np.arange(len(cells))})
     return rows.join(grouped, on="owner", how="left", maintain_order="left")[name]
@@ -105,6 +115,8 @@ def _items(cell: Any) -> list[Any]:
         if cell.ndim > 1:
             raise InputError("One query's results are a matrix. Give one row of it.")
         return [item for item in items if item != -1]
+    if items and _is_object(items[0]):
+        items = list(map(_fields_of, items))
     if items and isinstance(items[0], Mapping):
         items = [
             {**(item.get("metadata") or {}), **{key: each for key, each in item.items() if each is not None}}
@@ -117,29 +129,65 @@ def _items(cell: Any) -> list[Any]:
             raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.", kind="missing")
         number = roles.get("grade", roles.get("score"))
         return [(item.get(keys[roles["doc"]]), None if number is None else item.get(keys[number])) for item in items]
-    if (
-        items
-        and isinstance(items[0], tuple | list)
-        and all(isinstance(item, tuple | list) and len(item) == 2 for item in items)
-    ):
-        return list(map(tuple, items))
+    if items and isinstance(items[0], tuple | list):
+        if not all(map(_is_pair, items)):
+            return [list(item) if isinstance(item, tuple) else item for item in items]
+        return [(_items([doc])[0][0] if _is_object(doc) else doc, number) for doc, number in items]
     return items
 
 
+def _is_pair(item: Any) -> bool:
+    """Whether it is an id with its number, and not a nested list of two ids."""
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        return False
+    doc, number = item
+    if isinstance(number, str):
+        return bool(_NUMBER.fullmatch(number)) and not _NUMBER.fullmatch(str(doc))
+    return not (isinstance(item, list) and type(doc) is type(number) is int and number > 100)
+
+
+def _is_object(item: Any) -> bool:
+    """Whether it keeps its fields as attributes, as dataclasses, named tuples and Pydantic's models do."""
+    if isinstance(item, str | bytes | Real | Mapping | np.ndarray | os.PathLike | UUID):
+        return False
+    return hasattr(item, "_fields") or dataclasses.is_dataclass(item) or bool(getattr(item, "__dict__", None))
+
+
+def _field_names(item: Any) -> list[str]:
+    if dataclasses.is_dataclass(item):
+        return [each.name for each in dataclasses.fields(item)]
+    return [name for name in getattr(item, "_fields", None) or vars(item) if not name.startswith("_")]
+
+
+def _fields_of(item: Any) -> dict[str, Any]:
+    """With the id by which `collect` would know it."""
+    holders = (item, getattr(item, "metadata", None), getattr(item, "payload", None))
+    ids = (
+        each.get(name) if isinstance(each, Mapping) else getattr(each, name, None)
+        for each in holders
+        for name in RESULT_FIELDS["doc"]
+    )
+    doc = next((each for each in ids if each is not None), None)
+    return {name: getattr(item, name) for name in _field_names(item)} | ({} if doc is None else {"docno": doc})
+
+
 def records_frame(records: list[Any], name: str) -> pl.DataFrame:
-    """A frame from dicts, named tuples or dataclasses."""
+    """A frame from dicts or objects."""
     first = records[0]
-    if hasattr(first, "_fields") or dataclasses.is_dataclass(first):
-        keys = getattr(first, "_fields", None) or [each.name for each in dataclasses.fields(first)]
-        return pl.DataFrame([series(key, list(map(attrgetter(key), records))) for key in keys])
+    if _is_object(first):
+        return pl.DataFrame([series(key, list(map(attrgetter(key), records))) for key in _field_names(first)])
     if not all(map(isinstance, records, repeat(Mapping))):
         raise InputError(f"expected records with named fields, but found {quoted(first)}.", place=Place(name))
     keys = dict.fromkeys(chain.from_iterable(records))
     return pl.DataFrame([series(str(key), [record.get(key) for record in records]) for key in keys])
 
 
+def frame_of_rows(records: Iterable[Any], name: str) -> pl.DataFrame:
+    return records_frame(rows, name) if (rows := list(records)) else pl.DataFrame()
+
+
 def is_record(item: Any) -> bool:
-    return isinstance(item, Mapping) or hasattr(item, "_fields") or dataclasses.is_dataclass(item)
+    return isinstance(item, Mapping) or _is_object(item)
 
 
 def table_of(frame: pl.DataFrame, name: str, reading: Reading, unit: str = "row", lines: Any = None) -> Table:
@@ -152,7 +200,9 @@ def by_position(data: Sequence[Any] | np.ndarray, name: str, kind: Contents) -> 
     """A list or matrix with a row of ids for each query, numbered from 0. In a matrix, -1 is padding."""
     if isinstance(data, np.ndarray) and data.dtype.kind == "f":
         raise InputError(
-            f"{name} is a matrix of floats, which look like distances. Pass the matrix of ids.", place=Place(name)
+            f"{name} is a matrix of floats, which look like distances. Pass the matrix of ids or, with scores, a "
+            f"matrix of labels of the same shape.",
+            place=Place(name),
         )
     if kind == "run" and isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iu":
         query, place = (data.astype(np.int64) != -1).nonzero()
@@ -225,7 +275,7 @@ def _where(frame: pl.DataFrame, name: str) -> values.Where:
 def mapping_rows(data: Mapping[Any, Any], name: str, reading: Reading) -> pl.DataFrame:
     """Judgment rows from {query: {doc: grade}}, {query: [doc, ...]} or {query: doc}."""
     frame = _flattened(data, name)
-    grade = values.grades(frame["value"], reading, _where(frame, name))
+    grade = marks.grades(frame["value"], reading, _where(frame, name))
     return frame.select("query", "doc", grade=grade, source=source_column(Place(name)), line=pl.lit(None, pl.Int64))
 
 

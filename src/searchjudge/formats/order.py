@@ -22,6 +22,11 @@ class Ranks:
         """The rows whose rank the next row has too."""
         return self._same.nonzero()[0]
 
+    def come_twice(self, scores: Array) -> bool:
+        """Whether many ranks are given twice with different scores, though the ranks do count."""
+        twice = np.count_nonzero(self._same & (np.diff(scores[self.order]) != 0))
+        return bool(twice > 1 and 4 * twice >= len(scores) and (self._inner & ~self._same).any())
+
     def gaps(self) -> Array:
         """The rows that do not follow on from the one before, or that start a query below rank 1."""
         late = self._starts[:-1][self._rank[self._starts[:-1]] > 1]
@@ -58,6 +63,21 @@ def check_trend(name: str, trend: Array, reading: Reading) -> list[Note]:
             place=Place(name),
         )
     ]
+
+
+def check_rows(name: str, starts: Array, scores: Array, reading: Reading) -> None:
+    """Where there are no ranks: stop if the rows' order says that the scores are distances."""
+    if reading.options.order or reading.options.scores_decide:
+        return
+    rises, falls = Ranks(starts, np.arange(len(scores))).trend(scores).tolist()
+    if rises > 2 and not falls:
+        raise InputError(
+            "scores rise down the rows of every query, as distances do.",
+            remedy("If the first row is the best result", order="rank"),
+            remedy("If the highest score is", order="score"),
+            kind="ambiguous",
+            place=Place(name),
+        )
 
 
 def as_compared(scores: Array, reading: Reading) -> Array:

@@ -11,9 +11,10 @@ import polars as pl
 from searchjudge.data.arrays import Array, in_threads, stretches
 from searchjudge.data.index import all_differ, grouped
 from searchjudge.data.runs import Block, Run, TableRun
-from searchjudge.errors import SWAPPED, InputError, Place, listed, quoted, remedy
+from searchjudge.errors import SWAPPED, InputError, Note, Place, listed, note, quoted, remedy
 from searchjudge.formats.files import stem
-from searchjudge.formats.order import Ranks, as_compared, check_trend
+from searchjudge.formats.options import for_file
+from searchjudge.formats.order import Ranks, as_compared, check_rows, check_trend
 from searchjudge.formats.records import Records
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ class RecordRun(Run):
         super().__init__(stem(records.source.name))
         self._records, self._file, self._reading = records, records.source.name, records.reading
         self._gathered: Run | None = None
+        self._ranks_alone_order = False
         roles, order = records.layout.roles, records.reading.options.order
         self._roles: list[str] = [role for role in ("query", "doc", "rank", "score") if role in roles]
         self._by = order if order in roles else "score" if "score" in roles else "rank" if "rank" in roles else None
@@ -61,9 +63,7 @@ class RecordRun(Run):
         results, queries, trends, comments = zip(*in_threads(one, records.pieces(whole_queries=True)), strict=True)
         if len(queries) > 1 and not all_differ(pl.concat(queries)):
             raise _Scattered
-        self.notes[:] = records.comment_note(sum(comments)) + check_trend(
-            self._file, np.sum(trends, axis=0), self._reading
-        )
+        self.notes[:] = records.comment_note(sum(comments)) + self._on_order(np.sum(trends, axis=0))
         return list(results)
 
     def _gather(self) -> Run:
@@ -75,8 +75,16 @@ class RecordRun(Run):
             found = self._records.table(["query", "tag"])[0]["tag"]
             return found if order is None else found.gather(order)
 
-        self.notes[:] = notes + check_trend(self._file, self._check(frame, starts, tags), self._reading)
+        self.notes[:] = notes + self._on_order(self._check(frame, starts, tags))
         return TableRun(self.name, queries, starts, frame["doc"], self._scores(frame))
+
+    def _on_order(self, trend: Array) -> list[Note]:
+        if self._ranks_alone_order and not trend.any() and not self._reading.options.order:
+            text = (
+                "all of a query's scores are equal, so its results are ordered by id, as in trec_eval, and not by rank."
+            )
+            return [note("ties", text, remedy("If the ranks are right", order="rank"), place=Place(self._file))]
+        return check_trend(self._file, trend, self._reading)
 
     def _scores(self, frame: pl.DataFrame) -> Array:
         if self._by == "score":
@@ -86,16 +94,22 @@ class RecordRun(Run):
     def _check(self, frame: pl.DataFrame, starts: Array, tags: Callable[[], pl.Series]) -> Array:
         """Check that grouped rows are one ranking for each query, and return how their scores go with their ranks."""
         if "rank" not in frame.columns:
+            if self._by == "score":
+                check_rows(self._file, starts, frame["score"].to_numpy(), self._reading)
             return np.zeros(2, int)
         ranks = Ranks(starts, frame["rank"].to_numpy())
         if len(at := ranks.shared()):
             if "tag" in self._records.layout.roles and ((tag := tags()[ranks.order])[at] != tag[at + 1]).any():
                 raise InputError(
                     f"{self._file} holds several runs, with the tags {listed(tag.unique(maintain_order=True))}.",
-                    remedy("To read each as a run", columns={"query": "1", "doc": "3", "score": "5", "run": "6"}),
+                    remedy(
+                        "To read each as a run", columns=for_file(self._file, query="1", doc="3", score="5", run="6")
+                    ),
                     kind="conflict",
                     place=Place(self._file),
                 )
+            if self._by == "score":
+                self._check_shared_ranks(frame["score"].to_numpy(), ranks)
             if self._by == "rank" and (clash := (rows := frame[ranks.order])["doc"][at] != rows["doc"][at + 1]).any():
                 row = rows.row(int(at[clash.arg_true()[0]]), named=True)
                 raise InputError(
@@ -105,13 +119,35 @@ class RecordRun(Run):
                     kind="conflict",
                     place=Place(self._file),
                 )
-        return ranks.trend(frame["score"].to_numpy()) if "score" in frame.columns else np.zeros(2, int)
+        if "score" not in frame.columns:
+            return np.zeros(2, int)
+        trend = ranks.trend(frame["score"].to_numpy())
+        if not trend.any() and not len(at) and len(frame) >= len(starts):
+            self._ranks_alone_order = self._by == "score" and not self._reading.options.scores_decide
+        return trend
+
+    def _check_shared_ranks(self, scores: Array, ranks: Ranks) -> None:
+        options = self._reading.options
+        if not options.order and not options.scores_decide and ranks.come_twice(scores):
+            raise InputError(
+                "most ranks come twice in a query, as if two runs had been put in one file. Give a file for each.",
+                remedy("If it is one run, which its scores order", order="score"),
+                kind="conflict",
+                place=Place(self._file),
+            )
+
+    def first_rows(self, count: int) -> pl.DataFrame:
+        return (
+            self._records.parse(*next(self._records.pieces()), ["query", "doc"])
+            .frame.select("query", "doc")
+            .head(count)
+        )
 
     def last_tag(self) -> str:
         """The name that the file's last line gives the run."""
         at = self._records.layout.roles.get("tag")
         with self._records.source.open() as stream:
-            if isinstance(stream, io.BufferedReader):
+            if stream.seekable():
                 stream.seek(max(stream.seek(0, io.SEEK_END) - 65_536, 0))
             end = b"".join(deque(iter(lambda: stream.read(1 << 20), b""), 2))[-65_536:]
         rows = [line.split() for line in end.decode(errors="replace").splitlines() if not line.startswith("#")]

@@ -10,7 +10,7 @@ import polars as pl
 
 from searchjudge.data.arrays import in_threads
 from searchjudge.errors import InputError, Note, Place, counted, note, quoted
-from searchjudge.formats import values
+from searchjudge.formats import marks, values
 from searchjudge.formats.files import BOM, Source, unix_lines
 from searchjudge.formats.layouts import Layout
 from searchjudge.formats.options import Reading
@@ -99,7 +99,7 @@ class Records:
         for role in roles:
             column = cells[str(layout.roles[role])]
             if role == "grade":
-                column = values.grades(column, self.reading, where, separator == ";")
+                column = marks.grades(column, self.reading, where, separator == ";")
             elif role in _NUMBERS:
                 column = values.numbers(column, role, where, separator == ";")
             frame[role] = column
@@ -116,10 +116,15 @@ class Records:
             shifted &= tag.cast(pl.Float64, strict=False).is_not_null() & (tag != layout.tag)
         elif layout.width > 3:
             shifted &= spare.cast(pl.Float64, strict=False).is_not_null()
+        joined = spare.is_in(["Q0", "q0", "0"] if "grade" in layout.roles else ["Q0", "q0"]).fill_null(False) & (
+            layout.width > 3
+        )
+        shifted |= joined
         short = cells.select(pl.any_horizontal(pl.col(needed).is_null())).to_series()
         if (bad := (short | shifted).arg_true()).len():
             found = " ".join(filter(None, cells.row(bad[0])[1:]))
             cause = "It may have been cut short" if short[bad[0]] else "An id may hold a space"
+            cause = "Two files may have been joined with no line break" if joined[bad[0]] else cause
             names = ", ".join(sorted(layout.roles, key=layout.roles.__getitem__))
             raise InputError(
                 f"expected {layout.width} fields ({names}) but found {quoted(found)}. {cause}; correct the line.",

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array
+from searchjudge.data.headers import BY_QUERY, BY_ROW, is_among
 from searchjudge.data.places import place_of
 from searchjudge.errors import InputError, Note, Place, listed, note, quoted, remedy
-from searchjudge.formats import values
+from searchjudge.formats import marks, values
 from searchjudge.formats.columns import LISTS
 from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
 from searchjudge.formats.options import Reading
@@ -176,6 +178,7 @@ def _table(name: str, grid: Grid, reading: Reading) -> Table:
         alone = pl.all_horizontal(True, *(pl.col(str(at)).is_null() for at in named[1:]))
         ruled = pl.all_horizontal(pl.col(str(at)).str.contains("^:?-{3,}:?$") for at in named)
         frame = frame.filter(~(repeated | ruled | (first.str.contains("^(#|```)") & alone)).fill_null(False))
+    frame, headers = _two_lists(frame, headers)
     table = Table.of(name, frame, headers, reading, grid.where)
     table.decimal_comma, table.spelling = grid.separator == ";", table.spelling | {"typed"}
     if table.has("doc"):
@@ -188,9 +191,40 @@ def _table(name: str, grid: Grid, reading: Reading) -> Table:
             table.frame = table.frame.with_columns(_filled_down(table, role))
     typed = [role for role in ("run", "query", "doc", "assessor") if table.has(role)]
     table.frame = table.frame.with_columns(composed(table.frame[role]) for role in typed)
+    check_names(table)
+    return table
+
+
+def check_names(table: Table) -> None:
     for role in ("run", "query"):
         _check_case(table, role)
-    return table
+
+
+def _two_lists(frame: pl.DataFrame, headers: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """A column of retrieved ids beside a column of relevant ones, or beside their marks, is one search."""
+    named = [at for at, header in enumerate(headers) if header]
+    retrieved, gold = ([at for at in named if is_among(headers[at], *BY_QUERY[role])] for role in ("retrieved", "gold"))
+    others = [at for at in named if at not in retrieved + gold]
+    if (
+        len(retrieved) != 1
+        or len(gold) != 1
+        or len(frame) < 2
+        or not all(is_among(headers[at], "no k", *BY_ROW["rank"]) for at in others)
+    ):
+        return frame, headers
+    ids, relevant = (frame[:, at].drop_nulls() for at in retrieved + gold)
+    if pl.concat([ids, relevant]).str.contains(r"^[\[({]").any():
+        return frame, headers
+    are_marks = marks.look_like_marks(relevant).all()
+    if are_marks and (relevant.is_duplicated().any() or relevant.cast(pl.Int64, strict=False).has_nulls()):
+        names = {retrieved[0]: "doc_id", gold[0]: "grade"} | dict.fromkeys(others, "rank")
+        headers = [names.get(at, "") for at in range(len(headers))]
+        if others:
+            return frame, headers
+        ranks = pl.int_range(1, pl.len() + 1).cast(pl.String).alias(str(len(headers)))
+        return frame.select(pl.exclude("source", "line"), ranks, "source", "line"), [*headers, "rank"]
+    both = {str(at): [json.dumps(each.to_list())] for at, each in enumerate((ids, relevant))}
+    return pl.DataFrame(both).hstack(frame.select("source", "line").head(1)), ["retrieved", "gold"]
 
 
 def composed(ids: pl.Series) -> pl.Series:

@@ -1,8 +1,10 @@
 """Ids that are spelled differently but mean one thing: web addresses and typed accents."""
 
 import re
+from base64 import urlsafe_b64decode
+from contextlib import suppress
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, parse_qs, urlsplit
 
 import polars as pl
 
@@ -10,12 +12,31 @@ from searchjudge.data.chunks import each_changed
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, merge
 from searchjudge.data.places import source_column
+from searchjudge.data.respelling import loosely
 from searchjudge.data.runs import Respell, RespelledRun, Run
 from searchjudge.errors import Note, Place, counted, note, quoted, remedy
 from searchjudge.formats.sheets import composed
 
 _TRACKING = re.compile(r"(utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|mc_[ce]id|igshid|srsltid)=", re.I)
 _ALREADY_PLAIN = r"^https?://[a-z0-9.-]+/[^?]*$"
+# A link that is copied from a page of results may lead through the engine, with the page's address in a parameter.
+_REDIRECTS = {
+    r"(www\.)?google(\.[a-z]{2,3}){1,2}/url": ("url", "q"),
+    r"(www\.)?bing\.com/ck/a": ("u",),
+    r"duckduckgo\.com/l/": ("uddg",),
+}
+
+
+def _target(parts: SplitResult) -> str | None:
+    names = next((each for site, each in _REDIRECTS.items() if re.fullmatch(site, parts.netloc + parts.path)), ())
+    for name in names:
+        for value in parse_qs(parts.query).get(name, []):
+            if value.startswith("a1"):  # Bing's, in Base64
+                with suppress(ValueError):
+                    value = urlsafe_b64decode(f"{value[2:]}==").decode()
+            if value.startswith(("http://", "https://")):
+                return value
+    return None
 
 
 def _address(url: str) -> str:
@@ -26,6 +47,8 @@ def _address(url: str) -> str:
         return url
     if parts.scheme not in ("http", "https") or not parts.netloc:
         return url
+    if target := _target(parts):
+        return _address(target)
     user, at, host = parts.netloc.rpartition("@")
     host = host.lower().removesuffix(":80" if parts.scheme == "http" else ":443")
     query = "&".join(each for each in parts.query.split("&") if not _TRACKING.match(each))
@@ -60,7 +83,8 @@ def _rules(spelling: frozenset[str]) -> tuple[Respell, Respell]:
     """How queries and documents are respelled."""
 
     def queries(ids: pl.Series) -> pl.Series:
-        return composed(ids) if "typed" in spelling else ids
+        ids = composed(ids) if "typed" in spelling else ids
+        return loosely(ids) if "loose" in spelling else ids
 
     def docs(ids: pl.Series) -> pl.Series:
         ids = links(queries(ids)) if "links" in spelling else queries(ids)

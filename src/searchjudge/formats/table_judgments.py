@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from searchjudge.data.headers import RATER
-from searchjudge.errors import SWAPPED, remedy
-from searchjudge.formats import lists, values
+from searchjudge.data.headers import MODEL_RATER, RATER, plain
+from searchjudge.data.merging import IMPLIED
+from searchjudge.errors import SWAPPED, InputError, Place, listed, note, quoted, remedy
+from searchjudge.formats import lists, marks
 from searchjudge.formats.columns import LISTS
-from searchjudge.formats.options import ABSENT, Reading
+from searchjudge.formats.options import ABSENT, Reading, for_file
 from searchjudge.formats.tables import EXTRA, Table
 
 
@@ -25,39 +26,138 @@ def judgments_in(table: Table, reading: Reading) -> Table:
             frame = frame.unique(["query", "doc", "grade"], keep="first", maintain_order=True)
         table = replace(table, frame=frame)
     elif not (table := table.complete()).has("grade"):
-        if raters := [name for name in table.extras if RATER.search(name)]:
+        if raters := _raters(table, reading):
             return by_rater(table, raters, reading)
         if table.has("rank", "distance", "run"):
-            table.missing("grade", hint=f"If this file is a run, {SWAPPED}")
-        if table.extras and not table.has("score") and not reading.options.says_absent("grade"):
-            table.missing(
-                "grade", otherwise=[remedy("If every listed document is relevant", columns={"grade": ABSENT})]
+            by_score = (
+                [remedy("If the scores are marks", columns=for_file(table.name, grade=table.roles["score"]))]
+                if "score" in table.roles and _holds_marks(table.frame["score"])
+                else []
             )
+            table.missing("grade", hint=f"If this file is a run, {SWAPPED}", otherwise=by_score)
+        if table.extras and not table.has("score") and not reading.options.says_absent("grade"):
+            all_are = remedy("If every listed document is relevant", columns=for_file(table.name, grade=ABSENT))
+            table.missing("grade", otherwise=[all_are])
         frame = table.frame.rename({"score": "grade"}) if table.has("score") else table.frame.with_columns(grade=1.0)
         table = replace(table, frame=frame, unnamed_numbers=table.has("score"))
-    return replace(table, frame=table.frame.with_columns(_grades(table, "grade", reading)))
+    return _graded(table, "grade", reading)
 
 
-def _grades(table: Table, column: str, reading: Reading) -> pl.Series:
-    return values.grades(table.frame[column], reading, table.where, table.decimal_comma).rename("grade")
+def _graded(table: Table, column: str, reading: Reading) -> Table:
+    """Where only relevant results were marked, the others are not relevant, and that is IMPLIED."""
+    cells, meanings, only = table.frame[column], {}, None
+    if table.colours:
+        meanings, only = _of_colours(table, reading), f"a {' or '.join(table.colours)} fill"
+    elif cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).null_count() > cells.null_count():
+        meanings, only = _of_signs(table, set(marks.spelled(cells.drop_nulls().unique())), reading)
+    grades = marks.grades(cells, reading, table.where, table.decimal_comma, meanings)
+    if only is None:
+        return replace(table, frame=table.frame.with_columns(grade=grades))
+    said = (
+        f"took {only} to mean relevant, and no mark to mean not relevant."
+        if meanings
+        else "took no mark to mean not relevant."
+    )
+    frame = table.frame.with_columns(grades.is_null().alias(IMPLIED), grade=grades.fill_null(0.0))
+    return replace(table, frame=frame, notes=[*table.notes, note("assumption", said, place=Place(table.name))])
 
 
-def by_rater(table: Table, raters: list[str], reading: Reading) -> Table:
-    """From a column for each rater."""
+def _of_colours(table: Table, reading: Reading) -> dict[str, float]:
+    given, colours = marks.given_meanings(reading), table.colours
+    if set(colours) <= set(given):
+        return {}
+    if len(colours) == 1 and not table.colour_is_doubtful and colours[0] not in ("red", "grey"):
+        return {colours[0]: 1.0}
+    doubt = "every other row is shaded" if table.colour_is_doubtful else f"results are filled in {listed(colours, 9)}"
+    hopeful = (
+        [each for each in colours if "green" in each] or [each for each in colours if "red" not in each][:1] or colours
+    )
+    guess = {each: str(int(each in hopeful)) for each in colours}
+    raise InputError(
+        f"{doubt}, and there is no column of marks. Say what each colour means.",
+        remedy(f"If {' and '.join(hopeful)} means relevant{', and no other' if colours[1:] else ''}", grades=guess),
+        kind="ambiguous",
+        place=Place(table.name),
+    )
+
+
+def _of_signs(table: Table, used: set[str], reading: Reading) -> tuple[dict[str, float], str | None]:
+    """An x means yes where it stands alone, and no where it stands against ticks."""
+    crosses = used & set(marks.CROSSES) - set(marks.given_meanings(reading))
+    others = used - crosses
+    if not crosses:
+        is_only_sign = len(used) == 1 and used <= {*marks.TICKS, "r"} and table.frame["doc"].count() > 0
+        return ({min(used): 1.0}, quoted(min(used))) if is_only_sign else ({}, None)
+    if others and others <= {*marks.TICKS, "yes", "y", "r", "relevant"}:
+        return dict.fromkeys(crosses, 0.0), None
+    if crosses == {"x"} and others <= {"-", "no", "n"}:
+        return {"x": 1.0, "-": 0.0}, None if others else "'x'"
+    cross = min(crosses)
+    raise InputError(
+        f"the mark {quoted(cross)} could mean relevant or not relevant.",
+        remedy("If it means relevant", grades={cross: "1"}),
+        remedy("If not", grades={cross: "0"}),
+        kind="ambiguous",
+        place=Place(table.name),
+    )
+
+
+def _raters(table: Table, reading: Reading) -> list[str]:
+    """In a table with no column of grades, the columns that hold one person's each."""
+    given = [plain(header) for role, header in reading.options.named_columns if role == "grade"]
+    if chosen := [name for name in table.extras if plain(name) in given]:
+        return chosen
+    marked = [name for name in table.extras if _holds_marks(table.frame[EXTRA + name])]
+    if (
+        table.headers[:2] == ["query", "docid"]
+        and marked
+        and all(_is_quepids(table.frame[EXTRA + name]) for name in table.extras)
+    ):
+        return table.extras
+    named = [name for name in table.extras if RATER.search(name)]
+    if named and (others := [name for name in marked if name not in named]):
+        raise InputError(
+            f"{listed(named, 5)} holds a rater's grades, and {listed(others, 5)} may too.",
+            remedy("If all do", columns=for_file(table.name, *(("grade", name) for name in marked))),
+            remedy("If not", columns=for_file(table.name, *(("grade", name) for name in named))),
+            kind="ambiguous",
+            place=Place(table.name),
+        )
+    return named
+
+
+def _is_quepids(cells: pl.Series) -> bool:
+    """Quepid writes each rating with one decimal."""
+    return bool(cells.dtype == pl.String and cells.str.contains(r"^-?\d{1,2}\.[05]$").all())
+
+
+def _holds_marks(column: pl.Series) -> bool:
+    """Mostly, so that one odd cell is an error later, and does not hide the whole rater."""
+    cells = column.drop_nulls()
+    found = cells.clear() if cells.dtype.is_nested() else cells.filter(marks.look_like_marks(cells))
+    return 2 * len(found) > len(cells) and found.n_unique() <= 11
+
+
+def by_rater(table: Table, raters: list[str], reading: Reading, *, models_apart: bool = True) -> Table:
+    """From a column for each rater. One that is named like a model holds labels, unless there is no other."""
     table = table.complete()
-    shared = table.frame.drop("grade", "assessor", *(EXTRA + name for name in raters), strict=False)
-    frames = (shared.with_columns(_grades(table, EXTRA + name, reading), assessor=pl.lit(name)) for name in raters)
-    return replace(table, frame=pl.concat(frames))
+    models = [name for name in raters if MODEL_RATER.search(name)]
+    frames, notes = [], []
+    for name in raters:
+        own = _graded(table, EXTRA + name, reading)
+        rows = own.frame.drop("assessor", *(EXTRA + each for each in raters), strict=False)
+        if models_apart and name in models and models != raters:
+            frames.append(rows.drop_nulls("grade").with_columns(model=pl.lit(name)))
+        else:
+            frames.append(rows.with_columns(assessor=pl.lit(name)))
+        notes += own.notes
+    return replace(table, frame=pl.concat(frames, how="diagonal"), notes=list(dict.fromkeys(notes)))
 
 
 def rater_columns(table: Table, *, by_marks: bool) -> list[str]:
-    """The columns that are named like raters or, failing that and if asked, that hold marks."""
-
-    def holds_marks(name: str) -> bool:
-        """Mostly, so that one odd cell is an error later, and does not hide the whole rater."""
-        cells = table.frame[EXTRA + name].drop_nulls()
-        marks = cells.clear() if cells.dtype.is_nested() else cells.filter(values.look_like_marks(cells))
-        return 2 * len(marks) > len(cells) and marks.n_unique() <= 11
-
+    """The columns that are named like raters and, if asked, the others that hold marks."""
     named = [name for name in table.extras if RATER.search(name)]
-    return named or [name for name in table.extras if by_marks and holds_marks(name)]
+    people = [name for name in named if not MODEL_RATER.search(name)]
+    if people and len(named) > 1:
+        return named
+    return [name for name in table.extras if name in named or (by_marks and _holds_marks(table.frame[EXTRA + name]))]

@@ -13,8 +13,8 @@ from searchjudge.errors import SWAPPED, InputError, Note, Place, counted, note, 
 from searchjudge.formats import lists, values
 from searchjudge.formats.columns import LISTS
 from searchjudge.formats.files import stem
-from searchjudge.formats.options import ABSENT, Reading
-from searchjudge.formats.order import Ranks, as_compared, check_trend
+from searchjudge.formats.options import ABSENT, Reading, for_file
+from searchjudge.formats.order import Ranks, as_compared, check_rows, check_trend
 from searchjudge.formats.tables import EXTRA, Table
 
 
@@ -42,11 +42,14 @@ def _from_lists(table: Table) -> tuple[Table, str | None]:
     if not table.has("retrieved", "ids"):
         table.missing("retrieved", hint=f"If this file holds judgments, {SWAPPED}")
     role = "retrieved" if table.has("retrieved") else "ids"
+    if lists.is_unordered(table.frame[role]):
+        raise InputError("the results are sets, which have no order. Give lists, best first.", place=table.where(0))
     within = pl.struct(name for name in ("run", "query") if table.has(name))
     again = table.frame.select(~within.is_first_distinct() & pl.col(role).is_not_null()).to_series()
     problem = "the query {} has a second list of results. Give each row an id, or name its engine."
     values.refuse(again & (role == "retrieved"), table.frame["query"], table.where, problem)
     rows, keyed = lists.exploded(table, role), lists.is_keyed(table.frame[role])
+    rows.notes = [*rows.notes, *lists.check_passages(table)]
     frame = rows.frame.rename({"value": "score"}) if keyed else rows.frame.drop("value", strict=False)
     return replace(rows, frame=frame).complete(), "score" if keyed else None
 
@@ -54,6 +57,8 @@ def _from_lists(table: Table) -> tuple[Table, str | None]:
 def _order(table: Table, reading: Reading) -> str | None:
     """The column that orders the results, or None for the order of the rows."""
     present = [role for role in ("rank", "score", "distance") if table.has(role) and table.frame[role].count()]
+    if table.gave_judgments and not table.has("grade"):  # the scores served as marks
+        present = [role for role in present if role != "score"]
     if "rank" in present and len(present) > 1:
         by_score = reading.options.order == "score" or (table.by_score and not reading.options.order)
         return (
@@ -64,8 +69,11 @@ def _order(table: Table, reading: Reading) -> str | None:
     if present and (reading.options.order != "rank" or present == ["rank"]):
         return present[0]
     if not present and not reading.options.says_absent("rank"):
-        if table.has("grade") and not table.has("run") and not table.gave_judgments:
-            raise InputError(f"{table.name} has grades but no rank or score, so {SWAPPED}", place=Place(table.name))
+        if table.has("grade") and not table.has("run") and not table.gave_judgments and not _is_in_order(table):
+            in_order = remedy("If its rows are results in order", columns=for_file(table.name, rank=ABSENT))
+            raise InputError(
+                f"{table.name} has grades but no rank or score, so {SWAPPED}", in_order, place=Place(table.name)
+            )
         for name in table.extras:
             cells = table.frame[EXTRA + name]
             cells = cells.str.replace(",", ".").cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
@@ -74,11 +82,17 @@ def _order(table: Table, reading: Reading) -> str | None:
                     "found no rank or score column.",
                     remedy(f"If {quoted(name)} is a rank", columns={"rank": name}),
                     remedy("If it is a score", columns={"score": name}),
-                    remedy("If the rows are in order", columns={"rank": ABSENT}),
+                    remedy("If the rows are in order", columns=for_file(table.name, rank=ABSENT)),
                     kind="ambiguous",
                     place=Place(table.name),
                 )
     return None
+
+
+def _is_in_order(table: Table) -> bool:
+    """Whether marks stand on a list of results: on links, by colour, or as in Quepid's basic snapshot."""
+    is_snapshot = table.headers == ["query", "docid", "rating"] and "snapshot" in stem(table.name).lower()
+    return is_snapshot or table.holds_results
 
 
 def _check_one_engine(table: Table, order: str | None) -> None:
@@ -86,7 +100,7 @@ def _check_one_engine(table: Table, order: str | None) -> None:
     frame = table.frame
     for name in table.extras:
         cells = frame[EXTRA + name]
-        if cells.dtype != pl.String or not 2 <= cells.n_unique() <= 50:
+        if cells.dtype != pl.String or not 2 <= cells.drop_nulls().n_unique() <= 50:
             continue
         cells = cells.forward_fill().fill_null("")
         blocks = frame.select(pl.struct("query", cells)).to_series()
@@ -96,7 +110,7 @@ def _check_one_engine(table: Table, order: str | None) -> None:
             raise InputError(
                 f"each query has results under several values of {quoted(name)}.",
                 remedy("If it names the engine", columns={"run": name}),
-                remedy("If not", columns={"run": ABSENT}),
+                remedy("If not", columns=for_file(table.name, run=ABSENT)),
                 kind="ambiguous",
                 place=Place(table.name),
             )
@@ -115,7 +129,11 @@ def _run(table: Table, order: str | None, reading: Reading) -> Run:
     frame, notes = table.frame, list(table.notes)
     scores = frame[order].to_numpy() if order else np.arange(len(frame), dtype=float)
     if order == "rank":
-        notes += _check_ranks(table, Ranks(starts, scores))
+        ranks = Ranks(starts, scores)
+        _check_are_ranks(table, starts, scores, reading)
+        notes += _check_ranks(table, ranks) + _check_scores(table, ranks, reading)
+    elif order == "score" and not table.has("rank"):
+        check_rows(table.name, starts, scores, reading)
     elif order == "score" and table.has("rank") and frame["rank"].dtype.is_numeric():
         notes += check_trend(table.name, Ranks(starts, frame["rank"].to_numpy()).trend(scores), reading)
     name = frame["run"][0] if table.has("run") else stem(table.name)
@@ -123,6 +141,43 @@ def _run(table: Table, order: str | None, reading: Reading) -> Run:
     run.spelling, run.notes, run.details = table.spelling, notes, frame
     run.has_scores, run.by_position = order == "score", order is None
     return run
+
+
+def _check_are_ranks(table: Table, starts: Array, ranks: Array, reading: Reading) -> None:
+    """Some databases call a score its rank."""
+    if reading.options.order == "rank":
+        return
+    rises, falls = Ranks(starts, np.arange(len(ranks))).trend(ranks).tolist()
+    fall_in_leaps = falls > 1 and not rises and len(Ranks(starts, ranks).gaps()) > falls / 2
+    if fall_in_leaps or 2 * np.count_nonzero(ranks % 0.5) > len(ranks):
+        header = table.roles.get("rank", "rank")
+        raise InputError(
+            f"the column {quoted(header)} holds numbers such as {ranks[0]:g}, which look like scores and not ranks.",
+            remedy("If the highest is best", columns=for_file(table.name, score=header)),
+            remedy("If the lowest is", order="rank"),
+            kind="ambiguous",
+            place=Place(table.name),
+        )
+
+
+def _check_scores(table: Table, ranks: Ranks, reading: Reading) -> list[Note]:
+    """After reranking, the old ranks often stay beside the new scores. A collected run's ranks are the engine's own."""
+    scores = table.frame["score"] if table.has("score") else None
+    if scores is None or not scores.dtype.is_numeric() or reading.options.order or "latency_ms" in table.extras:
+        return []
+    rises, falls = ranks.trend(scores.to_numpy()).tolist()
+    if rises and falls:
+        raise InputError(
+            f"ranks and scores disagree in {counted(rises, 'place')}, so they would give different orders.",
+            remedy("If the ranks are right", order="rank"),
+            remedy("If the scores are, as after reranking", order="score"),
+            kind="ambiguous",
+            place=Place(table.name),
+        )
+    text = "ranks and scores disagree throughout, as with distances. Ranks decide the order."
+    return (
+        [note("assumption", text, remedy("If scores should", order="score"), place=Place(table.name))] if rises else []
+    )
 
 
 def _check_ranks(table: Table, ranks: Ranks) -> list[Note]:

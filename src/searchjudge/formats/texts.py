@@ -1,6 +1,5 @@
 """Tables keyed by one id: the text of queries and documents, and what group or weight each has."""
 
-import html
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,8 +11,8 @@ import polars as pl
 from searchjudge.data.headers import DOCUMENTS, QUERIES, Names, plain
 from searchjudge.data.runs import id_series
 from searchjudge.errors import InputError, Place, listed, quoted
-from searchjudge.formats import jsons, load, objects, sheets, values
-from searchjudge.formats.files import LONGEST_LINE, Source, files_in, is_path, unix_lines
+from searchjudge.formats import jsons, load, markup, objects, sheets, tools, values
+from searchjudge.formats.files import Source, files_in, is_path, unix_lines
 from searchjudge.formats.options import Reading
 
 
@@ -45,6 +44,7 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
                 kind="missing",
                 place=Place(str(given)),
             )
+        frame = _with_text(_by_matching_id(frame, wanted), str(given) if is_path(given) else "the documents")
         if len(frame) and not {"title", "text", "url"} & set(frame.columns):
             raise InputError(
                 f"found no column of text among {listed(frame.columns, 8)}. Call it text.",
@@ -53,6 +53,36 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
             )
         found.append(frame.select(each for each in DOCUMENTS if each in frame.columns).filter(pl.col("doc").is_in(ids)))
     return pl.concat(found, how="diagonal").unique("doc", keep="first", maintain_order=True)
+
+
+def count_documents(given: Any, reading: Reading) -> int:
+    return sum(map(len, _frames(given, reading, DOCUMENTS)))
+
+
+def _by_matching_id(frame: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
+    """A passage may have its own id and its page's. The one that the results use counts."""
+    ids = wanted.implode()
+    others = [name for name in frame.columns if name != "doc" and plain(name) in (*DOCUMENTS["doc"], "chunkid")]
+    for name in others if not frame["doc"].is_in(ids).any() else ():
+        if not frame[name].dtype.is_nested() and frame[name].cast(pl.String).is_in(ids).any():
+            return frame.with_columns(doc=frame[name].cast(pl.String))
+    return frame
+
+
+def _with_text(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Where no key is known to mean the text, it is what reads like prose."""
+    if "text" in frame.columns:
+        return frame
+    others = frame.head(100).select(pl.exclude(*DOCUMENTS)).select(pl.col(pl.String))
+    prose = [
+        cells.name
+        for cells in others
+        if (cells.str.count_matches(" ").cast(pl.Float64).fill_null(0).to_numpy() >= 4).any()
+    ]
+    if len(prose) > 1:
+        problem = f"{listed(prose, 5)} could each be the text. Call the one that is text."
+        raise InputError(problem, kind="ambiguous", place=Place(name))
+    return frame.with_columns(text=prose[0]) if prose else frame
 
 
 def lookup(given: Any, fields: Names, reading: Reading) -> dict[str, str]:
@@ -96,6 +126,8 @@ def _frames(given: Any, reading: Reading, fields: Names) -> Iterator[pl.DataFram
     if load.is_file(given):
         for path in files_in(given) if is_path(given) and os.path.isdir(given) else [given]:
             yield from _file(load.source_of(path, reading), reading, fields, key, text)
+    elif method := getattr(given, "docs_iter" if fields is DOCUMENTS else "queries_iter", None):  # of ir_datasets
+        yield from _batches(method(), fields, key, text, "the dataset")
     elif objects.is_frame(given):
         frame = objects.frame_of(given)
         yield _named(frame, frame.columns, fields, "the table")
@@ -139,25 +171,49 @@ def _file(source: Source, reading: Reading, fields: Names, key: str, text: str) 
         return found[0] or sum(found) > 1 or (any(found) and not re.search(r"\d", cells[0]))
 
     if source.binary == "workbook":
-        for grid in load.workbook(source, reading, is_header):
+        from searchjudge.formats.workbooks import Workbook
+
+        for grid in Workbook(source, reading.options.sheet).grids(is_header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     elif source.binary:
         yield from _frames(load.parquet(source), reading, fields)
     elif jsons.looks_like_json(source):
-        lines = jsons.is_lines(source)
-        yield from _frames(
-            (record for _, record in jsons.records(source)) if lines else jsons.document(source), reading, fields
-        )
-    elif (
-        re.search(r"<(top|topic|doc)[\s>]", "\n".join(source.head), re.IGNORECASE)
-        and "".join(source.head).lstrip()[0] == "<"
-    ):
-        yield from _batches(_markup(source), fields, key, text, source.name)
-    elif header := sheets.find_header(source, is_header, within=10):
+        yield from _frames(_json(source, fields), reading, fields)
+    elif (entries := markup.entries(source)) is not None:
+        wanted = ({name: each for name, each in entry.items() if _belongs(name, entry, fields)} for entry in entries)
+        yield from _batches(wanted, fields, key, text, source.name)
+    elif (header := sheets.find_header(source, is_header, within=10)) and _heads_a_table(source, header, known):
         for grid in sheets.delimited_blocks(source, *header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     else:
         yield from _lines(source, key, text, known, keyed=fields is not QUERIES)
+
+
+def _json(source: Source, fields: Names) -> Any:
+    wanted: tools.Wanted = "docs" if fields is DOCUMENTS else "queries"
+    if not jsons.is_lines(source):
+        data = jsons.document(source)
+        return export.contents if (export := tools.export_in(data, wanted, source.name)) else data
+    records = (record for _, record in jsons.records(source))
+    if not tools.layout_of(next(jsons.records(source), (0, {}))[1]):
+        return records
+    return (
+        row for record in records if (export := tools.export_in(record, wanted, source.name)) for row in export.contents
+    )
+
+
+def _belongs(field: str, entry: Mapping[str, str], fields: Names) -> bool:
+    """SMART's markup is the same for queries and documents."""
+    return "text" not in entry or "query" not in entry or field == "id" or (field == "query") == (fields is QUERIES)
+
+
+def _heads_a_table(source: Source, header: tuple[int, str, list[str]], known: set[str]) -> bool:
+    """A query such as "title, author and year" is no header: the lines around it have no such fields."""
+    line, separator, cells = header
+    below = [each for each in source.head[line : line + 50] if each.strip()]
+    return all(plain(cell) in known for cell in cells if cell) or 2 * sum(separator in each for each in below) > len(
+        below
+    )
 
 
 def _lines(source: Source, key: str, text: str, headers: set[str], *, keyed: bool) -> Iterator[pl.DataFrame]:
@@ -198,44 +254,3 @@ def _lines(source: Source, key: str, text: str, headers: set[str], *, keyed: boo
                 f"expected an id and then its text, but found {quoted(head[:1])}.", place=Place(source.name)
             )
         before += len(lines)
-
-
-def _markup(source: Source) -> Iterator[dict[str, str]]:
-    """TREC's topics and documents, whose tags need not close."""
-    rest, before = "", 0
-    for block in source.blocks():
-        *entries, rest = re.split(r"(?i)</(?:top|topic|doc)>", rest + source.decode(unix_lines(block), before))
-        before += block.count(b"\n")
-        if len(rest) > 4 * LONGEST_LINE:
-            raise InputError(
-                "an entry is longer than the limit of 64 MiB. Close its tag.",
-                kind="limit",
-                place=Place(source.name, before),
-            )
-        for entry in entries:
-            if opening := re.search(r'(?i)<(top|topic|doc)(?:\s[^<>]*?number="([^"]*)")?(?:\s[^<>]*)?>', entry):
-                body = entry[opening.end() :]
-                yield _document(body) if opening[1].lower() == "doc" else _topic(body, opening[2])
-
-
-def _clean(text: str) -> str:
-    return html.unescape(" ".join(re.sub(r"<[/!A-Za-z][^<>]*>", " ", text).split()))
-
-
-def _topic(body: str, number: str | None) -> dict[str, str]:
-    label = r"(?i)^(Number|Topic|Description):\s*|^Narrative:?\s+"
-    parts = {tag.lower(): re.sub(label, "", _clean(text)) for tag, text in re.findall(r"<(\w+)>([^<]*)", body)}
-    need = [parts[tag] for tag in ("desc", "description", "question", "narr", "narrative") if parts.get(tag)]
-    return {
-        "id": number or parts.get("num", ""),
-        "query": parts.get("title") or parts.get("query", ""),
-        "need": "\n\n".join(need),
-    }
-
-
-def _document(body: str) -> dict[str, str]:
-    record = {}
-    for field, tags in (("docno", "docno"), ("title", "title|headline"), ("", "docid|dochdr")):
-        if found := re.search(rf"(?is)<({tags})>(.*?)</\1>", body):
-            record[field], body = _clean(found[2]), body[: found.start()] + body[found.end() :]
-    return record | {"text": _clean(body)}

@@ -4,12 +4,9 @@ from collections.abc import Callable
 
 import polars as pl
 
-from searchjudge.errors import InputError, Kind, Place, Remedy, quoted, remedy
-from searchjudge.formats.options import Reading, pairs
+from searchjudge.errors import InputError, Kind, Place, Remedy, quoted
 
 Where = Callable[[int], Place]  # the file and line of a row
-
-_WORDS = {"yes": 1, "y": 1, "true": 1, "relevant": 1, "no": 0, "n": 0, "false": 0, "not relevant": 0}
 
 
 def refuse(
@@ -31,11 +28,14 @@ def ids(cells: pl.Series, where: Where) -> pl.Series:
         refuse(inexact, cells, where, "the id {} is stored as a float and may have lost digits. Store ids as text.")
         cells = cells.cast(pl.Int64)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
-        raise InputError(f"a column of ids holds {cells.dtype}. Give ids as text or whole numbers.", place=where(0))
+        raise InputError(
+            'found nested lists or objects where single ids or marks belong. Flatten them, as in ["a", "b"].',
+            place=where(0),
+        )
     return cells.cast(pl.String)
 
 
-def _parsed(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
+def parsed_numbers(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
     """Numbers, with null for what is not one."""
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return cells.cast(pl.Float64)
@@ -55,7 +55,7 @@ def _parsed(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
 def numbers(cells: pl.Series, what: str, where: Where, decimal_comma: bool = False) -> pl.Series:
     if what == "rank" and cells.dtype == pl.String and cells.cast(pl.Int64, strict=False).has_nulls():
         cells = cells.str.replace(r"^#?([0-9]+)(?i:\.|st|nd|rd|th)?$", "$1")
-    parsed = _parsed(cells, where, decimal_comma)
+    parsed = parsed_numbers(cells, where, decimal_comma)
     refuse(
         parsed.is_null() | (~parsed.is_finite() if what == "rank" else parsed.is_nan()),
         cells,
@@ -63,37 +63,3 @@ def numbers(cells: pl.Series, what: str, where: Where, decimal_comma: bool = Fal
         f"the {what} is {{}}, not a number. Correct the row.",
     )
     return parsed
-
-
-def grades(cells: pl.Series, reading: Reading, where: Where, decimal_comma: bool = False) -> pl.Series:
-    """Grades from numbers and words. An empty mark stays empty."""
-    given = {}
-    for mark, grade in pairs(reading.options.grades, "grades", "good=2,fair=1,bad=0"):
-        try:
-            given[_spelled(pl.Series([mark]))[0]] = float(grade)
-        except ValueError:
-            raise InputError(
-                f"must map {quoted(mark)} to a number, not to {quoted(grade)}.", subject="grades"
-            ) from None
-    parsed = _parsed(cells.fill_nan(None) if cells.dtype.is_float() else cells, where, decimal_comma)
-    if given or parsed.null_count() > cells.null_count():
-        marks = _spelled(cells.cast(pl.String))
-        known = {word: float(grade) for word, grade in _WORDS.items()} | given
-        parsed = marks.replace_strict(known, default=parsed, return_dtype=pl.Float64)
-        unknown = parsed.is_null() & (marks != "") & (not cells.dtype.is_float())
-        meanings = remedy(
-            "To give each mark its number", grades=dict.fromkeys(marks.filter(unknown).unique().sort()[:9], "N")
-        )
-        refuse(unknown, cells, where, "the grade {} is neither a number nor yes or no.", meanings)
-    refuse(~parsed.is_finite(), cells, where, "the grade is {}. Give a number, or leave it empty if it is unjudged.")
-    return parsed
-
-
-def look_like_marks(cells: pl.Series) -> pl.Series:
-    marks = _spelled(cells.cast(pl.String))
-    return marks.is_in(list(_WORDS)) | marks.str.contains(r"^-?[0-9]([.,][0-9]+)?$|^10$")
-
-
-def _spelled(marks: pl.Series) -> pl.Series:
-    words = marks.str.strip_chars().str.to_lowercase().str.replace_all(r"([a-z])[\s_-]+([a-z])", "$1 $2")
-    return words.str.replace(r"^(-?[0-9]+)[.,]0*$", "$1")

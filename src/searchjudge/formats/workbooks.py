@@ -3,17 +3,20 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import fastexcel
 import polars as pl
 
-from searchjudge.data.places import place_of
 from searchjudge.errors import EmptyInput, InputError, Place, listed, note, quoted, remedy
-from searchjudge.formats import columns, values
+from searchjudge.formats import columns
 from searchjudge.formats.files import Source
-from searchjudge.formats.options import Reading
+from searchjudge.formats.handmade import styled
+from searchjudge.formats.handmade.cells import MOST_COLUMNS, MOST_ROWS, Page, typed
 from searchjudge.formats.sheets import HEADER_WITHIN, Grid, IsHeader, trimmed
 from searchjudge.formats.tables import located
 
@@ -21,85 +24,122 @@ LARGEST_WORKBOOK = 2 << 30
 MOST_CELLS = 100_000_000
 
 
-def grids(source: Source, reading: Reading, is_header: IsHeader) -> list[Grid]:
-    """Each visible sheet that has a header."""
-    data, found, passed = source.read(), [], []
-    try:
-        _check_size(source.name, data)
-        book = fastexcel.read_excel(data)
-        if reading.options.sheet is not None and reading.options.sheet not in book.sheet_names:
+class Workbook:
+    """Its visible sheets that hold anything, or the one that is asked for."""
+
+    def __init__(self, source: Source, only: str | None) -> None:
+        self.name, self._data = source.name, source.read()
+        with self._errors():
+            _check_size(self.name, self._data)
+            self._book = fastexcel.read_excel(self._data)
+        titles = self._book.sheet_names
+        if only is not None and only not in titles:
             raise InputError(
-                f"{source.name} has no sheet {quoted(reading.options.sheet)}. It has {listed(book.sheet_names, 9)}.",
-                remedy("To pick one", sheet=None, choices=book.sheet_names),
+                f"{self.name} has no sheet {quoted(only)}. It has {listed(titles, 9)}.",
+                remedy("To pick one", sheet=None, choices=titles),
                 kind="option",
-                place=Place(source.name),
+                place=Place(self.name),
             )
-        for title in [reading.options.sheet] if reading.options.sheet else book.sheet_names:
-            sheet = _load(book, title, "string")
-            if not sheet.width or (sheet.visible != "visible" and not reading.options.sheet):
-                continue
-            where = Place(source.name, unit="row", within=f"sheet {quoted(title)}" if len(book.sheet_names) > 1 else "")
-            frame = trimmed(located(sheet.to_polars(), where))
+        self._only = only
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (fastexcel.FastExcelError, zipfile.BadZipFile):
+            problem = f"{self.name} is not a workbook that can be read. Save it again as xlsx, with no password."
+            raise InputError(problem, kind="unreadable", place=Place(self.name)) from None
+
+    def _load(self, title: str, kind: Any) -> Any:
+        return self._book.load_sheet(title, header_row=None, skip_rows=0, dtypes=kind, schema_sample_rows=None)
+
+    def _place(self, title: str) -> Place:
+        return Place(self.name, unit="row", within=f"sheet {quoted(title)}" if len(self._book.sheet_names) > 1 else "")
+
+    @cached_property
+    def _frames(self) -> dict[str, pl.DataFrame]:
+        found = {}
+        with self._errors():
+            for title in [self._only] if self._only else self._book.sheet_names:
+                sheet = self._load(title, "string")
+                if sheet.width and (sheet.visible == "visible" or self._only):
+                    found[title] = trimmed(located(sheet.to_polars(), self._place(title)))
+        return found
+
+    def first_rows(self) -> list[list[str]]:
+        return [
+            [cell or "" for cell in row[:-2]]
+            for frame in self._frames.values()
+            for row in frame.head(HEADER_WITHIN).iter_rows()
+        ]
+
+    @property
+    def rows(self) -> int:
+        return sum(map(len, self._frames.values()))
+
+    def pages(self) -> list[Page]:
+        """With links and colours. There are none if the workbook is too large to have been laid out by hand."""
+        if any((frame["line"].max() or 0) > MOST_ROWS or frame.width > MOST_COLUMNS for frame in self._frames.values()):  # type: ignore[operator]
+            return []
+        if styled.is_styled(self._data):
+            rows = styled.styled_rows(self._data, self._frames)
+        else:
+            rows = {
+                title: [(line, [typed(cell or "") for cell in cells]) for *cells, _, line in frame.iter_rows()]
+                for title, frame in self._frames.items()
+            }
+        return [Page.of(title, self._place(title), each) for title, each in rows.items()]
+
+    def grids(self, is_header: IsHeader) -> list[Grid]:
+        """Each sheet that has a header."""
+        found, passed = [], []
+        for title, frame in self._frames.items():
             rows = [([cell or "" for cell in cells], line) for *cells, _, line in frame.head(HEADER_WITHIN).iter_rows()]
             if (at := next((at for at, (cells, _) in enumerate(rows) if is_header(cells)), None)) is not None:
-                frame = _exact_scores(book, title, frame[at + 1 :], rows[at][0])
-                _check_links(data, frame, rows[at][0])
-                found.append(Grid(rows[at][0], frame, replace(where, line=rows[at][1]), title))
+                headers, line = rows[at]
+                found.append(
+                    Grid(
+                        headers,
+                        self._exact_scores(title, frame[at + 1 :], headers),
+                        replace(self._place(title), line=line),
+                        title,
+                    )
+                )
             elif rows:
                 cells, line = max(rows, key=lambda row: _role_count(row[0]))
-                passed.append(Grid(cells, frame, replace(where, line=line), title))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(
-            f"{source.name} is not a workbook that can be read ({reason}). Save it again as xlsx.",
-            kind="unreadable",
-            place=Place(source.name),
-        ) from None
-    for grid in passed:
-        if not found or _role_count(grid.headers) > 2:  # it seems to hold data too
-            raise InputError(
-                f"found {listed(grid.headers, 8)}, but no header that names the documents' column.",
-                remedy("To say what yours mean", columns={"query": "HEADER", "doc": "HEADER"}),
-                remedy("To read another sheet", sheet=None, choices=(each.title for each in found)),
-                kind="missing",
-                place=grid.where,
-            )
-    if not found:
-        raise EmptyInput(f"{source.name} is empty: no sheet holds any cells.", place=Place(source.name))
-    if passed:
-        titles = listed((grid.title for grid in passed), 9)
-        found[0].notes.append(note("left_out", f"passed over {titles}, with no header.", place=Place(source.name)))
-    return found
+                passed.append(Grid(cells, frame, replace(self._place(title), line=line), title))
+        for grid in passed:
+            if not found or _role_count(grid.headers) > 2:  # it seems to hold data too
+                others = (
+                    [remedy("To read another sheet", sheet=None, choices=(each.title for each in found))]
+                    if found
+                    else []
+                )
+                raise InputError(
+                    f"found {listed(filter(None, grid.headers), 8)}, but no header that names the documents' column.",
+                    remedy("To say what yours mean", columns={"query": "HEADER", "doc": "HEADER"}),
+                    *others,
+                    kind="missing",
+                    place=grid.where,
+                )
+        if not found:
+            raise EmptyInput(f"{self.name} is empty: no sheet holds any cells.", place=Place(self.name))
+        if passed:
+            titles = listed((grid.title for grid in passed), 9)
+            found[0].notes.append(note("left_out", f"passed over {titles}, with no header.", place=Place(self.name)))
+        return found
+
+    def _exact_scores(self, title: str, frame: pl.DataFrame, headers: list[str]) -> pl.DataFrame:
+        """A number that is read as text keeps only nine decimals, so scores are read again as numbers."""
+        for role, at in columns.roles_of(headers).items():
+            if role in ("score", "distance"):
+                numbers = self._load(title, "float").to_polars()[:, at].gather(frame["line"] - 1)
+                frame = frame.with_columns(numbers.cast(pl.String).fill_null(frame[str(at)]).rename(str(at)))
+        return frame
 
 
 def _role_count(cells: list[str]) -> int:
     return sum(map(columns.is_known, cells))
-
-
-def _load(book: Any, title: str, kind: str, **choice: Any) -> Any:
-    return book.load_sheet(title, header_row=None, skip_rows=0, dtypes=kind, schema_sample_rows=None, **choice)
-
-
-def _check_links(data: bytes, frame: pl.DataFrame, headers: list[str]) -> None:
-    """A pasted link shows a title and hides its address, and two pages may share a title."""
-    at = columns.roles_of(headers).get("doc")
-    if at is None or not columns.is_url(headers[at]) or not data.startswith(b"PK"):
-        return
-    titles = ~frame[str(at)].str.contains(r"^\S+[./]\S+$") & (frame[str(at)] != headers[at])
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = (archive.read(name) for name in archive.namelist() if name.endswith(".xml.rels"))
-        if titles.any() and any(b"/hyperlink" in part for part in parts):
-            problem = "found {}, which may hide a link's address. Put the address itself in the cell."
-            values.refuse(titles, frame[str(at)], lambda row: place_of(frame.row(row, named=True)), problem)
-
-
-def _exact_scores(book: Any, title: str, frame: pl.DataFrame, headers: list[str]) -> pl.DataFrame:
-    """A number that is read as text keeps only nine decimals, so scores are read again as numbers."""
-    for role, at in columns.roles_of(headers).items():
-        if role in ("score", "distance"):
-            numbers = _load(book, title, "float").to_polars()[:, at].gather(frame["line"] - 1)
-            frame = frame.with_columns(numbers.cast(pl.String).fill_null(frame[str(at)]).rename(str(at)))
-    return frame
 
 
 def _check_size(name: str, data: bytes) -> None:

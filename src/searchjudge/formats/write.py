@@ -13,11 +13,12 @@ import polars as pl
 
 from searchjudge.choices import FileFormat
 from searchjudge.data.headers import WRITTEN
+from searchjudge.data.respelling import is_fragile
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, Place, Remedy, counted, listed, note, one_of, quoted, remedy
 from searchjudge.formats.files import BOM, is_study_name, replacing, stem
 from searchjudge.formats.sheets import FORMULA, composed
-from searchjudge.formats.tables import EXTRA
+from searchjudge.formats.tables import EXACT, EXTRA, GUARD
 
 FORMATS = get_args(FileFormat)
 _WIDTHS = {"query": 30, "need": 40, "title": 40, "text": 90, "url": 40, "doc_id": 20}
@@ -202,7 +203,7 @@ def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[No
         file.write(json.dumps(nested, ensure_ascii=False).encode())
         return notes
     empty, frame = _without_empty_queries(frame, path)
-    for name, pattern in (("query", r"^#|\s|^$"), ("doc", r"\s|^$")):
+    for name, pattern in (("query", r"^#|[[:space:]]|^$"), ("doc", r"[[:space:]]|^$")):
         if len(unfit := frame[name].filter(frame[name].str.contains(pattern))):
             raise InputError(
                 f"TREC files cannot hold the id {quoted(unfit[0])}. Write CSV or JSON Lines instead.",
@@ -245,4 +246,9 @@ def write_pool(pairs: pl.DataFrame, path: FilePath, scale: Sequence[float]) -> l
     texts = [
         name for name in ("query_text", "need", "title", "text", "url") if name in pairs.columns and pairs[name].count()
     ]
-    return write(pairs.select("query", "doc", pl.lit(None, pl.Int64).alias("grade"), *texts), path, scale=scale)
+    exact = [
+        pl.when(fragile).then(GUARD + pl.col(role)).alias(EXTRA + header)
+        for role, header in EXACT.items()
+        if format_of(path) in ("csv", "tsv", "xlsx") and (fragile := is_fragile(pairs[role])).any()
+    ]
+    return write(pairs.select("query", "doc", pl.lit(None, pl.Int64).alias("grade"), *texts, *exact), path, scale=scale)

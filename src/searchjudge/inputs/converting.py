@@ -39,10 +39,16 @@ def what_it_holds(source: object, reading: Reading, *, both_fit: bool) -> Holds:
     name = stem(str(given)).lower() if is_path(given) else ""
     hints = [kind for kind, words in _NAME_HINTS.items() if re.search(words, name)]
     hint = hints[0] if len(hints) == 1 else None
-    if load.is_file(given) and load.is_records(file := load.source_of(given, reading), reading):
-        sample = Sample(file, reading)
+    if load.is_file(given) and load.is_records(given, reading):
+        sample = Sample(load.source_of(given, reading), reading.about(given))
         return hint if hint and sample.width < 4 else sample.kind()
-    name, found = load.content(given, "judgments", reading, "the input")
+    try:
+        name, found = load.content(given, "judgments", reading, "the input")
+    except InputError as error:
+        if error.kind != "mismatch":
+            raise
+        load.content(given, "run", reading, "the input")  # some tools' files hold only results
+        return "run"
     by_columns = _by_columns(found, both_fit=both_fit) if isinstance(found, Table) else None
     return by_columns or hint or _by_numbers(given, name, found, reading)
 

@@ -30,8 +30,9 @@ class Dataset:
     docs: object = None  # a collection, which is read only for the documents that are wanted
     chunks: ChunkMap | None = None
     studies: tuple[Source, ...] = ()
-    sheet: Table | None = None  # the first input, if it is a table; it may hold the runs too
-    sheet_is_file: bool = False
+    sheets: tuple[tuple[Table, object], ...] = ()  # each input that is a table, which may hold runs too
+    sources: tuple[object, ...] = ()
+    fill_with_labels: bool = True
 
     @property
     def is_judged(self) -> bool:
@@ -57,6 +58,8 @@ def read_dataset(
     sources = several(judgments)
     if len(sources) == 1 and (ready := _as_they_are(sources[0], reading.options)) is not None:
         return Dataset(ready, None, texts_of_queries, docs, chunks)
+    if queries is None and hasattr(judgments, "queries_iter"):  # a dataset of ir_datasets has its own
+        texts_of_queries = texts.queries(judgments, reading)
     merged, labels = _NOTHING_JUDGED, None
     if tables := rating_tables(judgments, reading, may_be_empty=so_far):
         ratings = assemble(tables, reading, chunks, labels_may_come_later=so_far)
@@ -64,8 +67,8 @@ def read_dataset(
         if ratings.has_grades or not so_far:
             merged = ratings.judgments(fill_with_labels=fill_with_labels and not so_far)
     studies = tuple(source for each in sources if (source := study_among(each, reading)))
-    sheet = load.table_read_from(sources[0], reading)
-    return Dataset(merged, labels, texts_of_queries, docs, chunks, studies, sheet, load.is_file(sources[0]))
+    sheets = tuple((table, each) for each in sources if (table := load.table_read_from(each, reading)))
+    return Dataset(merged, labels, texts_of_queries, docs, chunks, studies, sheets, tuple(sources), fill_with_labels)
 
 
 def read_ratings(judgments: object, reading: Reading) -> Ratings:

@@ -25,10 +25,6 @@ class Loaded(ABC):
 
     _read_with: Mapping[str, object] = {}  # the options that cannot be applied afterwards
 
-    def is_settled(self, option: str, value: object) -> bool:
-        """Whether it was read with another value for such an option."""
-        return self._read_with.get(option, value) != value
-
     @abstractmethod
     def __searchjudge_input__(self) -> object:
         """What it stands for."""
@@ -57,7 +53,17 @@ def is_whole(item: Any) -> bool:
         holds_results = isinstance(next(iter(item.values()), None), _RESULTS)
         return holds_results and not columns.is_header(list(map(str, item)))
     is_matrix = getattr(item, "ndim", 0) == 2
-    return load.is_file(item) or isinstance(item, Loaded | Run | Judgments) or objects.is_frame(item) or is_matrix
+    is_ours = load.is_file(item) or isinstance(item, Loaded | Run | Judgments)
+    return is_ours or objects.is_frame(item) or is_matrix or is_transformer(item) or is_of_ranx(item)
+
+
+def is_transformer(item: Any) -> bool:
+    """Whether it is one of PyTerrier's, which turns a frame of queries into a frame of results."""
+    return hasattr(item, "transform") and not hasattr(item, "dtypes")
+
+
+def is_of_ranx(item: Any) -> bool:
+    return hasattr(item, "to_dict") and hasattr(item, "name") and (hasattr(item, "run") or hasattr(item, "qrels"))
 
 
 def is_named_run(item: Any) -> bool:

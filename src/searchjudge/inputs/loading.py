@@ -6,15 +6,23 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.headers import plain
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import Run
-from searchjudge.errors import Note, counted, listed, note, remedy
-from searchjudge.formats import spelling
+from searchjudge.errors import InputError, Note, Place, counted, listed, note, remedy
+from searchjudge.formats import bare_lists, spelling
+from searchjudge.formats.load import key_of
 from searchjudge.formats.options import DEFAULTS, Options, Reading
+from searchjudge.formats.tables import Table
 from searchjudge.inputs.dataset import Dataset, read_dataset
+from searchjudge.inputs.file_names import marked_sheet
+from searchjudge.inputs.given import is_nothing, several
+from searchjudge.inputs.matrices import as_pairs
 from searchjudge.inputs.runs import read_runs
 from searchjudge.measures.registry import Measure
+
+_PADDED = r"^0+([0-9]+)$"
 
 
 @dataclass(frozen=True)
@@ -83,9 +91,51 @@ def load(
     queries: object = None,
     docs: object = None,
     fill_with_labels: bool = True,
+    only_these_runs: bool = False,
 ) -> Inputs:
+    judgments, runs = as_pairs(judgments, runs)
     dataset = read_dataset(judgments, reading, queries=queries, docs=docs, fill_with_labels=fill_with_labels)
-    return with_runs(dataset, runs, reading)
+    dataset, with_own = with_marks_on_runs(dataset, runs, reading)
+    return with_runs(dataset, runs if only_these_runs else with_own, reading)
+
+
+def with_marks_on_runs(dataset: Dataset, given: object, reading: Reading) -> tuple[Dataset, object]:
+    """Where a marked sheet is followed by others, each is an engine's, and the marks of all count."""
+    first = dataset.sheets[0][0] if dataset.sheets else None
+    if first is None or not first.is_marked_sheet or is_nothing(given) or isinstance(given, Mapping):
+        return dataset, given
+    files = several(given)
+    marked = [each for each in files if (sheet := marked_sheet(each, reading)) and _has_like_marks(sheet, first)]
+    known = {key_of(each) for each in dataset.sources}
+    if not (new := [each for each in marked if key_of(each) not in known]):
+        return dataset, given
+    whole = read_dataset([*dataset.sources, *new], reading, fill_with_labels=dataset.fill_with_labels)
+    return replace(whole, queries=dataset.queries, docs=dataset.docs), None if marked == files else given
+
+
+def _has_like_marks(sheet: Table, first: Table) -> bool:
+    """A run's "rating" may be its products' stars."""
+    header = plain(sheet.roles.get("grade"))
+    return header != "rating" or header == plain(first.roles.get("grade"))
+
+
+def _check_bare_lists(dataset: Dataset, runs: list[Run], reading: Reading) -> None:
+    """A list of ids names no query, so it fits only an input that has just one."""
+    lists = [table.name for table, _ in reading.tables.values() if table.form == bare_lists.FORM]
+    if lists and dataset.is_judged:
+        queries = pl.concat([dataset.judgments.queries, *(run.top(1)["query"] for run in runs)]).unique(
+            maintain_order=True
+        )
+        if len(queries) > 1:
+            problem = f"{lists[0]} is one list of ids, but the other input names queries. Give a query beside each id."
+            raise InputError(problem, kind="mismatch", place=Place(lists[0]))
+
+
+def _numbered_as(queries: pl.DataFrame, run: Run) -> pl.DataFrame:
+    """TREC numbers a topic 051, and its runs 51."""
+    ids, used = queries["query"], run.top(1)["query"].implode()
+    short = ids.str.replace(_PADDED, "$1")
+    return queries.with_columns(short.zip_with(short.is_in(used) & ~ids.is_in(used) & ~short.is_in(ids.implode()), ids))
 
 
 def load_runs(runs: object, reading: Reading) -> Inputs:
@@ -97,6 +147,9 @@ def with_runs(dataset: Dataset, given: object, reading: Reading) -> Inputs:
     """A rule by which any input's ids were tidied holds for all of them."""
     runs = read_runs(given, dataset, reading)
     reading.check_columns()
+    _check_bare_lists(dataset, runs, reading)
+    if dataset.queries is not None and dataset.queries["query"].str.contains(_PADDED).any():
+        dataset = replace(dataset, queries=_numbered_as(dataset.queries, runs[0]))
     rules = reading.options.spelling.union(dataset.judgments.spelling, *[run.spelling for run in runs])
     if not rules:
         return Inputs(dataset, runs, reading)

@@ -42,6 +42,7 @@ def _by_columns(source: Any, reading: Reading, raters: Sequence[str], *, by_mark
     """The rows of a sheet that has a column for each rater."""
     if study_among(source, reading) or not (load.is_file(source) or hasattr(source, "columns")):
         return None
+    reading = reading.about(source)
     table = load.content(source, "judgments", reading, "the judgments")[1]
     if not isinstance(table, Table) or table.has("assessor"):
         return None
@@ -53,4 +54,4 @@ def _by_columns(source: Any, reading: Reading, raters: Sequence[str], *, by_mark
             place=Place(table.name),
         )
     found = list(raters) or rater_columns(table, by_marks=by_marks)
-    return by_rater(table, found, reading) if raters or len(found) > 1 else None
+    return by_rater(table, found, reading, models_apart=False) if raters or len(found) > 1 else None

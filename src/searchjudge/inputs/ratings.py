@@ -10,12 +10,13 @@ import polars as pl
 
 from searchjudge.data.chunks import ChunkMap
 from searchjudge.data.judgments import Judgments
-from searchjudge.data.merging import PAIR, merge, without_repeats
+from searchjudge.data.merging import PAIR, merge, settled, without_repeats
 from searchjudge.errors import EmptyInput, InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.formats import load, spelling
 from searchjudge.formats.files import KNOWN_SUFFIXES, stem
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import PROMPT, Table
+from searchjudge.inputs.file_names import name_by_files
 from searchjudge.inputs.given import opened, several, study_among, unwrapped
 
 ANY_MODEL = "any"
@@ -45,6 +46,7 @@ def rating_table(given: Any, reading: Reading) -> Table:
 def rating_tables(given: Any, reading: Reading, *, may_be_empty: bool = False) -> list[Table]:
     """Each input's rows. Some may be empty, as a sheet of pairs to judge is when there were none."""
     tables, sources = [], several(given)
+    name_by_files(sources, reading)
     for at, source in enumerate(sources, 1):
         try:
             tables.append(rating_table(source, reading))
@@ -97,6 +99,7 @@ class Ratings:
         merged.scale_top = max(scale_top, options.top_grade or 0)
         merged.has_gaps |= scale_top > 0 or any(table.marked_results for table in tables)
         merged.has_holes = any(table.has_holes for table in tables)
+        merged.from_table = any(table.headers for table in tables)
         merged.unnamed_numbers = all(table.unnamed_numbers for table in tables)
         if not self.spelling and not options.subtopics and set(rows.columns) <= _PLAIN:
             merged.details = None  # plain qrels hold nothing more, and may be large
@@ -145,6 +148,14 @@ def assemble(
 
     rows = pl.concat([table.frame for table in tables], how="diagonal_relaxed") if tables[1:] else tables[0].frame
     rows = spelled_alike(rows, tables[0].spelling if len(tables) == 1 else frozenset())
+    rows, clashes = settled(rows, options.conflicts, by_subtopic=options.subtopics)
+    if clashes:
+        said = note(
+            "merged",
+            f"took the {options.conflicts} grade for {counted(clashes, 'pair')} with conflicting ones.",
+            place=Place(name),
+        )
+        tables = [replace(tables[0], notes=[*tables[0].notes, said]), *tables[1:]]
     people, held = (
         (rows.filter(pl.col("model").is_null()), rows.drop_nulls("model"))
         if "model" in rows.columns
@@ -200,6 +211,7 @@ def _of_model(held: pl.DataFrame, wanted: object, name: str) -> pl.DataFrame:
 def labels_in(given: object, reading: Reading) -> pl.DataFrame:
     """An input's grades as a model's. If it does not name the model, that is called after the input."""
     table = rating_table(unwrapped(given), reading)
+    table = replace(table, frame=settled(table.frame, reading.options.conflicts, by_subtopic=False)[0])
     if table.has("model"):
         return table.frame.drop_nulls("model")
     return table.frame.with_columns(model=pl.lit(stem(table.name) if load.is_file(given) else "model"))

@@ -7,14 +7,18 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from searchjudge.data.runs import RespelledRun, Run
+import polars as pl
+
+from searchjudge.data.runs import RespelledRun, Run, TableRun
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import load
+from searchjudge.formats.columns import LISTS
 from searchjudge.formats.files import is_path, stem
 from searchjudge.formats.options import Reading
 from searchjudge.formats.table_runs import runs_in
+from searchjudge.formats.tables import Table
 from searchjudge.inputs.dataset import Dataset
-from searchjudge.inputs.given import is_named_run, is_nothing, several
+from searchjudge.inputs.given import is_named_run, is_nothing, is_of_ranx, is_transformer, several
 
 Found = tuple[Run, Any]  # a run, and the input that it came from
 
@@ -32,37 +36,92 @@ def read_runs(given: Any, dataset: Dataset, reading: Reading) -> list[Run]:
             f"There is no file {given[0]}.", remedy("If it is a measure", measures=given[0]), kind="unreadable"
         )
     if is_nothing(given):
-        found: list[Found] = [(run, None) for run in _own_runs(dataset, reading)]
+        found: list[Found] = _own_runs(dataset, reading)
     elif isinstance(given, Mapping) and given and all(map(is_named_run, given.values())):
-        found = [(run, None) for name, each in given.items() for run in _named(str(name), each, reading)]
+        found = [(run, None) for name, each in given.items() for run in _named(str(name), each, dataset, reading)]
     else:
-        found = [(run, item) for item in several(given) for run in _read(item, reading, "run")]
+        found = [(run, item) for item in several(given) for run in _read(item, dataset, reading, None)]
     runs = _told_apart(found) if len(found) > 1 else [found[0][0]]
     return [_as_documents(run, dataset, reading) for run in runs] if dataset.chunks else runs
 
 
-def _read(item: Any, reading: Reading, name: str) -> list[Run]:
-    return [item] if isinstance(item, Run) else load.runs(item, reading, name)
+def _read(item: Any, dataset: Dataset, reading: Reading, name: str | None) -> list[Run]:
+    if isinstance(item, Run):
+        return [item]
+    if type(item) is dict:
+        return load.runs(item, reading, name or "run")
+    if is_transformer(item):
+        return load.runs(item.transform(_topics(dataset)), reading, name or str(item))
+    return load.runs(item, reading, name or (is_of_ranx(item) and item.name) or "run")
 
 
-def _named(name: str, given: Any, reading: Reading) -> list[Run]:
-    runs = [run for item in several(given) for run in _read(item, reading, name)]
+def _topics(dataset: Dataset) -> Any:
+    """The queries as PyTerrier takes them."""
+    if dataset.queries is None:
+        raise InputError("A transformer needs the queries' text.", remedy("To give it", queries=None), kind="missing")
+    import pandas as pd
+
+    return pd.DataFrame({"qid": dataset.queries["query"].to_list(), "query": dataset.queries["query_text"].to_list()})
+
+
+def _named(name: str, given: Any, dataset: Dataset, reading: Reading) -> list[Run]:
+    runs = [run for item in several(given) for run in _read(item, dataset, reading, name)]
     return [renamed(run, f"{name}/{run.name}" if len(runs) > 1 else name) for run in runs]
 
 
-def _own_runs(dataset: Dataset, reading: Reading) -> list[Run]:
-    sheet, name = dataset.sheet, dataset.judgments.name
+def _own_runs(dataset: Dataset, reading: Reading) -> list[Found]:
+    name, sheets = dataset.judgments.name, dataset.sheets
     if not dataset.is_judged:
         raise InputError("There are no runs. Give a path, a dict or a data frame.", kind="missing")
-    if sheet is None or not sheet.holds_results:
+    if not sheets or sheets[0][1] is not dataset.sources[0] or not sheets[0][0].holds_results:
         raise InputError(
             f"{name} holds no results, so a run is needed too. Give one after the judgments, "
             "or give one sheet with the columns engine, query, rank, url and relevant.",
             kind="missing",
             place=Place(name),
         )
-    runs = runs_in(sheet, reading)
-    return runs if dataset.sheet_is_file or sheet.has("run") else [renamed(run, "run") for run in runs]
+    _check_marked(sheets[0][0], reading.about(sheets[0][1]))
+    found: list[Found] = []
+    for sheet, source in [sheets[0], *(each for each in sheets[1:] if each[0].is_marked_sheet)]:
+        for run in runs_in(sheet, reading.about(source)):
+            _add(found, run if load.is_file(source) or sheet.has("run") else renamed(run, "run"), source)
+    return found
+
+
+def _check_marked(sheet: Table, reading: Reading) -> None:
+    """Results that nobody has marked would all count as relevant, or be graded by their own scores."""
+    if sheet.has("grade", *LISTS) or sheet.extras or reading.options.says_absent("grade"):
+        return
+    if not sheet.has("score") or not sheet.frame["score"].cast(pl.String).str.contains(r"^(\d|10)(\.0)?$").all():
+        sheet.missing(
+            "grade",
+            hint=(
+                "Mark each result in a column called relevant or, in a workbook, fill the relevant ones with a colour."
+            ),
+        )
+
+
+def _add(found: list[Found], run: Run, source: object) -> None:
+    """One engine's queries may be in several files, and several judges may each have a copy of its results."""
+    for at, (earlier, _) in enumerate(found):
+        if earlier.name == run.name:
+            old, new = earlier.top(), run.top()
+            if old.equals(new):
+                return
+            if not old["query"].is_in(new["query"].implode()).any():
+                rows = pl.concat([old, new]).with_columns(score=-pl.col("rank").cast(pl.Float64))
+                whole = TableRun(run.name, *TableRun.parts_of(rows))
+                whole.has_scores, whole.spelling, whole.notes = (
+                    False,
+                    earlier.spelling | run.spelling,
+                    earlier.notes + run.notes,
+                )
+                whole.details = pl.concat(
+                    [each.details for each in (earlier, run) if each.details is not None], how="diagonal_relaxed"
+                )
+                found[at] = whole, None
+                return
+    found.append((run, source))
 
 
 def _as_documents(run: Run, dataset: Dataset, reading: Reading) -> Run:

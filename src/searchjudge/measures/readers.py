@@ -52,14 +52,15 @@ def rank_biased_residual(ranked: Ranked, k: Cutoff | None = None, p: Persistence
 
 
 @measure("ERR", shape="rising")
-def expected_reciprocal_rank(ranked: Ranked, max_rel: Positive = 4, rel: Positive | None = None) -> PerQuery:
+def expected_reciprocal_rank(ranked: Ranked, max_rel: Positive | None = None, rel: Positive | None = None) -> PerQuery:
     """Expected reciprocal rank of the result that satisfies the reader.
 
         ERR = sum over ranks r of s(r) / r * product over i < r of (1 - s(i)), where s = (2^grade - 1) / 2^max_rel
 
-    `max_rel` is 4, as in TREC's gdeval and ir_measures, and higher grades count as `max_rel`. On a scale that ends
-    lower, set it, or the values stay small.
+    `max_rel` is 4, as in TREC's gdeval and ir_measures, or the top grade if that is higher. On a scale that ends
+    lower, set it, or the values stay small. Grades above a `max_rel` that you set count as `max_rel`.
     """
+    max_rel = max_rel or (4 if rel else max(4, ranked.judgments.top_grade))
     useful = ranked.where(ranked.grade > 0)
     stop = np.minimum(np.exp2(np.minimum(gain_of(useful.grade, rel=rel), max_rel) - max_rel) - 2.0**-max_rel, 1 - 1e-16)
     go_on = np.log1p(-stop)

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import matplotlib as mpl
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -46,8 +47,8 @@ def line_style(at: int) -> dict[str, Any]:
 
 
 def _frame(axes: Axes, title: str, *, interpolated: bool) -> None:
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.05), xlabel="Recall", title=title)
-    axes.set_ylabel("Interpolated precision" if interpolated else "Precision")
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.05 if interpolated else 1.12), xlabel="Recall", title=title)
+    axes.set_ylabel("Interpolated precision" if interpolated else "Precision, labelled with k")
     axes.grid(color="#e4e4e4", linewidth=0.6)
 
 
@@ -58,6 +59,8 @@ def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figur
     if unknown := [query for query in queries if query not in known]:
         raise InputError(f"There is no judged query {quoted(unknown[0])}. There are {listed(result.queries)}.")
     chosen = list(queries) or known
+    if kind == "ranks":
+        return _against_k(result, chosen if queries or len(chosen) <= MOST_PANELS else None)
     if len(chosen) > MOST_PANELS and not queries and kind != "mean":
         if kind != "all":
             raise InputError(
@@ -85,6 +88,8 @@ def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figur
             lines = [
                 axes.plot(*_points(result, name, sort, query), **line_style(at))[0] for at, name in enumerate(names)
             ]
+            if sort == "raw" and query is not None:
+                _label_points(axes, [_raw_points(result, name, query) for name in names])
             if query is None:
                 others = [
                     axes.plot(result.levels, means[name], color="#c4c4c4", linewidth=0.6, zorder=1)[0]
@@ -96,32 +101,80 @@ def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figur
                 f"Mean of {counted(len(result.queries), 'query')}" if query is None else f"{_text(query, 28)}: {sort}"
             )
             _frame(axes, title, interpolated=sort != "raw")
-        labels = [*map(_text, names), f"{counted(len(means) - len(names), 'other run')}"][: len(lines)]
-        figure.legend(
-            lines,
-            labels,
-            loc="outside lower center",
-            ncols=min(len(lines), 3 if max(map(len, labels)) < 22 else 2),
-            handlelength=3.5,
-        )
+        _legend(figure, lines, [*map(_text, names), f"{counted(len(means) - len(names), 'other run')}"][: len(lines)])
     return figure
+
+
+def _legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> None:
+    across = min(len(lines), 3 if max(map(len, labels)) < 22 else 2)
+    figure.legend(lines, labels, loc="outside lower center", ncols=across, handlelength=3.5)
 
 
 def _points(result: Curves, name: str, sort: str, query: str | None) -> tuple[Any, Any]:
     if query is None:
         return result.levels, result.values[name].mean(axis=1)
-    place = result.queries.index_of(query)
     if sort == "interpolated":
-        return result.levels, result.values[name][:, place]
-    hits = result.found[name].hits(result.queries).top(np.where(np.arange(len(result.queries)) == place, 2**31, 0))
-    rows = by_rank(hits, result.cutoffs)
-    rows = rows.filter(
-        (rows["query"] == query) & (rows["hits"] > 0)
-    )  # before the first relevant result there is no point
-    if len(rows) > 50:  # keep the corners of the saw-tooth
-        found = rows["hits"]
-        rows = rows.filter(found.ne_missing(found.shift(1)) | found.ne_missing(found.shift(-1)))
+        return result.levels, result.values[name][:, result.queries.index_of(query)]
+    rows = _raw_points(result, name, query)
     return rows["recall"], rows["precision"]
+
+
+def _by_rank(result: Curves, name: str, query: str) -> pl.DataFrame:
+    is_this = np.arange(len(result.queries)) == result.queries.index_of(query)
+    hits = result.found[name].hits(result.queries).top(np.where(is_this, 2**31, 0))
+    return by_rank(hits, result.cutoffs).filter(query=query)
+
+
+def _raw_points(result: Curves, name: str, query: str) -> pl.DataFrame:
+    rows = _by_rank(result, name, query).filter(
+        pl.col("hits") > 0
+    )  # before the first relevant result there is no point
+    found = rows["hits"]
+    is_corner = found.ne_missing(found.shift(1)) | found.ne_missing(found.shift(-1))
+    return rows.filter(is_corner) if len(rows) > 50 else rows
+
+
+def _label_points(axes: Axes, lines: Sequence[pl.DataFrame]) -> None:
+    """Each point's k, where it covers no other label and no point."""
+    points = [
+        (at, *row) for at, rows in enumerate(lines) for row in rows.select("k", "recall", "precision").iter_rows()
+    ]
+    taken = [(recall, precision, 0.04) for _, _, recall, precision in points]  # with the room that each needs
+    for at, k, recall, precision in sorted(points, key=lambda point: (point[1] % 5 != 0, point[1])):  # round ones first
+        for right, up in ((0, 0.065), (0, -0.065), (0.045, 0.03), (-0.045, -0.03)):
+            x, y = recall + right, precision + up
+            if all(abs(x - other_x) > room or abs(y - other_y) > 1.25 * room for other_x, other_y, room in taken):
+                taken.append((x, y, 0.058))
+                axes.text(x, y, str(k), color=_COLOURS[at % 8], fontsize=7, ha="center", va="center")
+                break
+
+
+def _against_k(result: Curves, queries: Sequence[str] | None) -> Figure:
+    """Precision and recall at each rank: a row of panels for each query or, with none, for the mean of all."""
+    names = list(result.found)[:MOST_LINES]
+    rows: Sequence[str | None] = queries or (None,)
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(7, 2.6 * len(rows) + 0.4), layout="constrained")
+        for panels, query in zip(figure.subplots(len(rows), 2, squeeze=False), rows, strict=True):
+            tables = [_mean_by_rank(result, name) if query is None else _by_rank(result, name, query) for name in names]
+            for axes, measure in zip(panels, ("precision", "recall"), strict=True):
+                styles = [line_style(at) | {"markevery": max(len(each) // 15, 1)} for at, each in enumerate(tables)]
+                lines = [
+                    axes.plot(each["k"], each[measure], **style)[0] for each, style in zip(tables, styles, strict=True)
+                ]
+                title = f"Mean of {counted(len(result.queries), 'query')}" if query is None else _text(query, 36)
+                axes.set(ylim=(-0.03, 1.05), xlabel="Rank k", ylabel=f"{measure.capitalize()} at k", title=title)
+                axes.xaxis.get_major_locator().set_params(integer=True)
+                axes.grid(color="#e4e4e4", linewidth=0.6)
+        _legend(figure, lines, list(map(_text, names)))
+    return figure
+
+
+def _mean_by_rank(result: Curves, name: str) -> pl.DataFrame:
+    deepest = max(int(each.retrieved.max(initial=1)) for each in result.found.values())
+    cutoffs = result.cutoffs or np.unique(np.linspace(1, deepest, 100).round().astype(int)).tolist()
+    rows = by_rank(result.found[name].hits(result.queries), cutoffs)
+    return rows.group_by("k").agg(pl.col("precision", "recall").mean()).sort("k")
 
 
 def means(names: Sequence[str], values: Array, limits: Array, measure: str) -> Figure:

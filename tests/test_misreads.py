@@ -1,0 +1,174 @@
+"""Inputs that could be read in two ways stop with advice that works, and other tools' objects are read as they are."""
+
+import bz2
+import io
+import lzma
+import shlex
+import zipfile
+from collections import namedtuple
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from xopen import xopen
+
+import searchjudge as sj
+
+QRELS, RUN = "q 0 a 0\nq 0 b 1\n", "q Q0 a 1 4 t\nq Q0 b 2 3 t\nq Q0 c 3 2 t\nq Q0 d 4 1 t\n"
+GOLD = {"q": {"a": 0, "b": 1}}
+
+
+def rows(header, *values):
+    return f"{header}\n" + "".join(f"q,{doc},{value}\n" for doc, value in zip("abcd", values, strict=False))
+
+
+# Judgments, a run, words of the cause, and the RR that the first advice leads to.
+DOUBTS = {
+    "distances": (QRELS, rows("query,doc,score", 0.1, 0.2, 0.3, 0.4), "as distances do", 1 / 2),
+    "distances, no header": (QRELS, "q a 0.1\nq b 0.2\nq c 0.3\nq d 0.4\n", "as distances do", 1 / 2),
+    "scores headed rank": (QRELS, rows("query,doc,rank", 0.9, 0.7, 0.2, 0.1), "look like scores", 1 / 2),
+    "whole scores headed rank": (QRELS, rows("query,doc,rank", 98, 75, 40, 12), "look like scores", 1 / 2),
+    "old ranks": (QRELS, rows("query,doc,rank,score", "1,0.2", "2,0.9", "3,0.1"), "disagree", 1 / 2),
+    "two runs": (QRELS, RUN + "q Q0 e 1 40 t\nq Q0 f 2 0.5 t\nq Q0 g 3 0.2 t\n", "two runs", 1 / 3),
+    "two grades": (QRELS + "q 0 b 2\n", RUN, "conflicts with", 1 / 2),
+    "lost zeros": ("query,doc,grade\nq,7,1\nq,b,1\n", RUN.replace(" a ", " 007 "), "'7' in j.csv looks like '007'", 1),
+    "floats": ("q 0 11.0 1\n", RUN.replace(" b ", " 11 "), "'11.0'", 1 / 2),
+    "a rater and a team": (rows("query,doc,Judge 1,North", "0,0", "1,1"), RUN, "'North' may too", 1 / 2),
+    "a cross": (rows("query,doc,grade", "", "✗"), RUN, "could mean relevant or not", 1 / 2),
+    "row numbers": ("query,id,name,grade\nq,1,a,0\nq,2,b,1\nq,3,c,0\n", RUN, "count of the rows", 1 / 2),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTS)
+def test_the_advice_works_when_pasted(cli, write, tmp_path, monkeypatch, name):
+    judgments, run, cause, rr = DOUBTS[name]
+    monkeypatch.chdir(tmp_path)
+    write("j.csv", judgments), write("r.csv", run)
+    stopped = cli("eval", "j.csv", "r.csv")
+    assert stopped.status == 2 and cause in stopped.err
+    advice = shlex.split(stopped.err.split(", pass ")[1].split(". ")[0].strip().removesuffix("."))
+    assert cli("eval", "j.csv", "r.csv", *advice, "--format", "json").json["runs"]["r"]["mean"]["RR"] == rr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([{"query": "q", "retrieved": {"a", "b"}, "gold": ["b"]}],), "sets, which have no order"),
+        (([{"query": "q", "retrieved": ["a", "b"], "gold": [["a", "b"]]}],), "nested"),
+        (({"q": [[9011, 9013]]}, {"q": [9011]}), "nested"),
+        (([{"user_input": "q", "retrieved_contexts": ["One. Two."], "reference_contexts": ["Two."]}],), "overlap"),
+        (([{"user_input": "q", "retrieved_ids": ["a"], "reference_contexts": ["Two."]}],), "the other text"),
+    ],
+)
+def test_lists_that_cannot_be_scored(arguments, cause):
+    with pytest.raises(sj.InputError, match=cause):
+        sj.evaluate(*arguments)
+
+
+@pytest.mark.parametrize(("rule", "grade"), [("median", 1), ("newest", 0), ("highest", 3)])
+def test_conflicts(write, rule, grade):
+    assert sj.Judgments(write("j", "q 0 a 1\nq 0 a 3\nq 0 a 0\n"), conflicts=rule).to_dict() == {"q": {"a": grade}}
+
+
+def test_a_model_among_the_judges_is_kept_apart(write):
+    book = write("book.csv", "query,docid,Ann,AI Judge\nq,a,0.0,3.0\nq,b,,2.0\n")
+    assert sj.Judgments(book).to_dict() == {"q": {"a": 0}}
+    assert sj.Judgments(book, model_labels="AI Judge").to_dict() == {"q": {"a": 0, "b": 2}}
+
+
+def test_joined_files_and_a_no_break_space(write):
+    with pytest.raises(sj.InputError, match=r"line 2: .*joined"):
+        sj.Judgments(write("j", QRELS.strip() + "2 0 c 1\n" + "2 0 d 1\n"))
+    spaced = (write(name, text.replace(" b ", " b\xa0c ")) for name, text in (("j", "q 0 b 1\n"), ("r", RUN)))
+    assert sj.evaluate(*spaced)["RR"] == 0.5
+
+
+def zipped(*texts):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for at, text in enumerate(texts):
+            archive.writestr(f"folder/{at}.run", text)
+    return buffer.getvalue()
+
+
+def test_packed_files(write, tmp_path):
+    with xopen(tmp_path / "z.zst", "wt") as file:
+        file.write(RUN)
+    packed = {"bz2": bz2.compress(RUN.encode()), "xz": lzma.compress(RUN.encode()), "zip": zipped(RUN)}
+    for ending, data in (packed | {"zst": (tmp_path / "z.zst").read_bytes()}).items():
+        assert sj.evaluate(GOLD, write(f"bm25.run.{ending}", data), "RR").means == {"bm25": {"RR": 0.5}}
+        with pytest.raises(sj.InputError, match=r"damaged|not a workbook"):
+            sj.evaluate(GOLD, write("cut", data[:-12]))
+    with pytest.raises(sj.InputError, match="Unpack it"):
+        sj.evaluate(GOLD, write("two.zip", zipped(RUN, RUN)))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("1\n2\n3\n5\n", "3\n1\n7\n2\n9\n"),
+        ("1, 2, 3, 5", "3 1 7 2 9"),
+        ("relevant\nd1\nd2\nd3\nd5\n", "[d3, d1, d7, d2, d9]"),
+        ("Retrieved,Relevant\n3,1\n1,2\n7,3\n2,5\n9,\n",),
+    ],
+)
+def test_two_lists(cli, write, texts):
+    files = [write(f"{at}.txt", text) for at, text in enumerate(texts)]
+    assert sj.evaluate(*files, measures=["P", "R", "P@2"]).mean == {"P": 0.6, "R": 0.75, "P@2": 1}
+    relevant, retrieved = files if files[1:] else ("1,2,3,5", "3 1 7 2 9")
+    printed = cli("score", "--retrieved", retrieved, "--relevant", relevant, "--format", "json").json
+    assert (printed["precision"], printed["recall"], len(printed["rows"])) == (0.6, 0.75, 5)
+
+
+def test_a_list_does_not_pass_for_one_of_many_queries(write):
+    with pytest.raises(sj.InputError, match="one list of ids"):
+        sj.evaluate({"1": ["a"], "2": ["b"]}, write("r.txt", "a\nb\n"))
+
+
+class Transformer:
+    def transform(self, topics):
+        return topics.merge(
+            pd.DataFrame({"query": "red shoes", "docno": ["a", "b"], "score": [2.0, 1.0], "rank": [0, 1]})
+        )
+
+    def __str__(self):
+        return "BM25"
+
+
+def test_objects_of_other_libraries():
+    qrel, query = namedtuple("Qrel", "query_id doc_id relevance iteration"), namedtuple("Query", "query_id text")
+    dataset = SimpleNamespace(
+        qrels_iter=lambda: [qrel("q", "b", 1, "0")], queries_iter=lambda: [query("q", "red shoes")]
+    )
+    assert sj.evaluate(dataset, [Transformer()], "RR").means == {"BM25": {"RR": 0.5}}
+    ranx = [SimpleNamespace(name=name, run={}, to_dict=lambda: {"q": {"a": 2.0, "b": 1.0}}) for name in ("one", "two")]
+    assert sj.evaluate(GOLD, ranx, "RR").means == {"one": {"RR": 0.5}, "two": {"RR": 0.5}}
+    hits = [SimpleNamespace(page_content="Text", metadata={"doc_id": doc}) for doc in "ab"]
+    records = [SimpleNamespace(query_id="q", doc_id=doc, score=-at) for at, doc in enumerate("ab")]
+    for run in ({"q": hits}, {"q": [(hit, 0.5) for hit in hits]}, records):
+        assert sj.evaluate(GOLD, run, "RR")["RR"] == 0.5
+
+
+def test_matrices_as_scikit_learn_takes_them():
+    """The example in the documentation of its ndcg_score."""
+    labels, scores = np.array([[10, 0, 0, 1, 5]]), np.array([[0.1, 0.2, 0.3, 4, 70]])
+    assert sj.evaluate(labels, scores, "nDCG")["nDCG"] == pytest.approx(0.69, abs=0.01)
+
+
+def test_inspect_lists_every_problem_in_a_folder(cli, write):
+    write("in/qrels.txt", QRELS + "r 0 a 1\n")
+    write("in/a.run", RUN + "r Q0 a 1 1 t\n")
+    write("in/b.run", RUN + "r Q0 a\n")
+    write("in/c.run", RUN + "q Q0 a 5 0 t\n")
+    write("in/d.run", b"q Q0 caf\xe9 1 1 t\n")
+    folder = write("in/topics.tsv", "q\tred shoes\n").parent
+    done = cli("inspect", folder, "--format", "json")
+    good, cut, short, latin, qrels, topics = done.json["files"]
+    assert done.status == 0 and (good["kind"], good["format"], good["rows"], good["queries"]) == ("run", "TREC", 5, 2)
+    assert (
+        good["columns"]["doc"] == "3" and not good["problems"] and not qrels["problems"] and topics["kind"] == "queries"
+    )
+    assert "line 5" in cut["problems"][0] and "--encoding" in latin["problems"][0]
+    assert "again" in short["problems"][0] and "no results for 1 query" in short["problems"][1]
+    result = sj.inspect(folder)
+    assert sj.Inspection.from_dict(result.to_dict()) == result and "problems in 3 of 6 files" in str(result)
