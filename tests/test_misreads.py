@@ -161,7 +161,7 @@ def test_inspect_lists_every_problem_in_a_folder(cli, write):
     write("in/b.run", RUN + "r Q0 a\n")
     write("in/c.run", RUN + "q Q0 a 5 0 t\n")
     write("in/d.run", b"q Q0 caf\xe9 1 1 t\n")
-    folder = write("in/topics.tsv", "q\tred shoes\n").parent
+    folder = write("in/topics.tsv", "q\tred shoes\nr\tblue hat\n").parent
     done = cli("inspect", folder, "--format", "json")
     good, cut, short, latin, qrels, topics = done.json["files"]
     assert done.status == 0 and (good["kind"], good["format"], good["rows"], good["queries"]) == ("run", "TREC", 5, 2)

@@ -133,3 +133,36 @@ def test_a_pool_sheet_survives_libreoffice(tool, tmp_path, written_as, saved_as,
     else:
         with pytest.raises(sj.InputError, match="spreadsheet"):
             sj.evaluate(saved, run)
+
+
+A, B, C = (f"https://{name}.org/" for name in "abc")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Rank,Google,Rel,Bing,Rel\n1,{A},1,{B},0\n2,{B},0,{A},1\n3,{C},1,Total,1\n",
+        f"Rank,Google,Rel,Bing,Rel\n1,{A},1,{B},0\n2,{B},0,{A},1\n3,{C},1,,1\n",
+        f"Google,Rel,Bing,Rel\n{A},1,{B},0\n{B},0,{A},1\n{C},1,,\nRelevant found,2,Relevant found,1\n",
+        f"Rank,Google,Bing,Bing relevant,Google relevant\n1,{A},{B},0,1\n2,{B},{A},1,0\n3,{C},,,1\n",
+        f"Rank,Google,R/N,Relevant so far,Bing,R/N,P@k\n1,{A},R,1,{B},N,0\n2,{B},N,1,{A},R,0.5\n3,{C},R,2,,,\n",
+        f"Rank,Google,Mark,Bing,Mark\n1,{A},O,{B},X\n2,{B},X,{A},O\n3,{C},O,,\n",
+    ],
+)
+def test_a_students_own_working_is_no_result(write, text):
+    means = sj.evaluate(write("s.csv", text), measures=["P", "R"]).means
+    assert means == {"Google": {"P": 2 / 3, "R": 1}, "Bing": {"P": 0.5, "R": 0.5}}
+
+
+def test_a_legend_that_turns_the_marks_round(write):
+    sheet = write("s.csv", f"x = not relevant,,\nRank,URL,Mark\n1,{A},x\n2,{B},\n")
+    with pytest.raises(sj.InputError, match="a legend"):
+        sj.evaluate(sheet)
+    assert sj.evaluate(sheet, grades="x=0")["RR"] == 0.5
+
+
+def test_converting_a_file_for_each_engine_and_query(write, tmp_path):
+    for name, link in (("Google_q1", A), ("Google_q2", B), ("Bing_q1", C), ("Bing_q2", B)):
+        folder = write(f"in/{name}.csv", f"Rank,URL,Relevant\n1,{link},yes\n").parent
+    sj.convert(folder, tmp_path / "all.csv")
+    assert sj.evaluate(tmp_path / "all.csv", measures="R").means == {"Bing": {"R": 0.75}, "Google": {"R": 0.75}}

@@ -40,7 +40,7 @@ BY_ROW: Names = {
     "grade": [
         "grade relevant isrelevant relevance relevancy rel rating finalrating judgment judgement relevancegrade "
         "relevancelabel relevancejudgment relevancejudgement relevantyn",
-        "label mark relevancescore qrel escilabel",
+        "label mark relevancescore qrel escilabel rn rnr",
     ],
     "assessor": ["assessor judge rater annotator judgedby useremail"],
     "subtopic": ["subtopic subtopicid", "iteration iter"],
@@ -49,7 +49,7 @@ BY_ROW: Names = {
     "title": ["title doctitle", "name"],
     "text": ["text doctext", "body contents content passage", "snippet abstract description"],
     "url": [URLS],
-    "note": ["note notes comment comments explanation"],
+    "note": ["note notes comment comments explanation remark remarks"],
     "model": ["labelledby"],
     "ruling": ["ruling"],
 }

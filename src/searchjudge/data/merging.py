@@ -14,7 +14,7 @@ from searchjudge.data.places import place_of
 from searchjudge.errors import InputError, Kind, Place, counted, note, quoted, remedy
 
 PAIR = ["query", "doc"]
-IMPLIED = "implied"  # a grade of 0 that stands for the lack of a mark
+IMPLIED = "implied"  # a grade that stands for the lack of a mark
 RULING = pl.col("ruling").cast(pl.String).str.to_lowercase().is_in(["true", "yes", "1"]).fill_null(False)
 _RULES = {"median": "To take the lower median", "newest": "For the last one given", "highest": "For the highest"}
 
@@ -77,9 +77,9 @@ def settled(rows: pl.DataFrame, rule: Conflicts, *, by_subtopic: bool) -> tuple[
     if IMPLIED in rows.columns:
         implied = pl.col(IMPLIED).fill_null(False)
         marked = grade.filter(~implied).max().over(within)
-        rows = rows.with_columns(pl.when(implied).then(marked.fill_null(0.0)).otherwise(grade).alias("grade")).drop(
-            IMPLIED
-        )
+        rows = rows.with_columns(
+            pl.when(implied).then(marked.fill_null(grade.max().over(within))).otherwise(grade).alias("grade")
+        ).drop(IMPLIED)
     if rule == "error":
         return rows, 0
     given = grade.filter(grade >= 0)

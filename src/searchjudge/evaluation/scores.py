@@ -7,8 +7,9 @@ import numpy as np
 
 from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import Judgments
+from searchjudge.data.respelling import loosely
 from searchjudge.data.runs import Run
-from searchjudge.errors import Note
+from searchjudge.errors import InputError, Note
 from searchjudge.evaluation.notes import notes_on, on_holes
 from searchjudge.evaluation.scoring import MeasuredRun, hits_of, measure_run, measure_runs
 from searchjudge.measures.column import Column
@@ -59,6 +60,11 @@ def interval_of(run: MeasuredRun, column: Column, weights: Array | None = None) 
 
 def list_score(judgments: Judgments, run: Run) -> ListScore:
     measured = measure_run("retrieved", join(judgments, run), [])
+    if measured.found_nothing and loosely(run.top()["doc"]).is_in(loosely(judgments.docs).implode()).any():
+        raise InputError(
+            "The two lists match only if letter case or leading zeros are ignored. Spell the ids alike.",
+            kind="mismatch",
+        )
     notes = notes_on(judgments, [measured], []) if measured.repeats or not judgments.total(1)[0] else []
     return ListScore(tuple(run.top()["doc"]), HitRanks.of(hits_of([measured])["retrieved"]), notes=notes)
 

@@ -41,6 +41,8 @@ def ids_in(source: Source, options: Options) -> list[str] | None:
     ):
         return None
     body = head[1:] if is_among(head[0], *_HEADERS) and len(head) > 1 else head
+    if len(body) > 1 and all(re.match(rf"{at}[.)]\s+\S+$", line) for at, line in enumerate(body, 1)):
+        return re.findall(r"(?m)^\s*\d+[.)]\s+(\S+)", source.text().decode())
     if len(body) == 1:
         return split_ids(body[0]) if is_said or _is_list(source, body[0]) else None
     if not is_said and not all(map(_is_one_id, body)):

@@ -75,7 +75,10 @@ class Header:
             if role == "grade" and len(found) == 1 and self._plain[found[0]] == "rating":  # it may be a product's stars
                 found += self._candidates(tiers[1:], taken=roles.values())
             if len(found) > 1 and place and role in _DECISIVE:
-                rivals = [self.cells[at] for at in found]
+                rivals = list(dict.fromkeys(self.cells[at] for at in found))
+                if len(rivals) == 1:
+                    problem = f"several columns are headed {listed(rivals)}. Keep one {role} column for each list."
+                    raise InputError(problem, kind="ambiguous", place=place)
                 raise InputError(
                     f"the columns {listed(rivals)} could each be the {role}.",
                     *(remedy(f"If it is {each}", columns={role: each}) for each in rivals[:3]),

@@ -10,6 +10,7 @@ from searchjudge.formats.options import Reading, pairs
 from searchjudge.formats.values import Where, parsed_numbers, refuse
 
 TICKS = ("✓", "✔", "☑", "✅", "√", "🗸")
+CIRCLES = ("o", "○", "⭕")
 CROSSES = ("x", "✗", "✘", "❌", "\N{MULTIPLICATION SIGN}", "✖", "☒")
 _YES = ("yes", "y", "true", "relevant", "r", "rel", *TICKS)
 _NO = ("no", "n", "false", "not relevant", "non relevant", "nonrelevant", "irrelevant", "nr", "n/r", "not rel", "☐")

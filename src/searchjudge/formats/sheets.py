@@ -204,7 +204,7 @@ def _two_lists(frame: pl.DataFrame, headers: list[str]) -> tuple[pl.DataFrame, l
     """A column of retrieved ids beside a column of relevant ones, or beside their marks, is one search."""
     named = [at for at, header in enumerate(headers) if header]
     retrieved, gold = ([at for at in named if is_among(headers[at], *BY_QUERY[role])] for role in ("retrieved", "gold"))
-    others = [at for at in named if at not in retrieved + gold]
+    others = [at for at in named if at not in retrieved + gold and not is_among(headers[at], *BY_ROW["note"])]
     if (
         len(retrieved) != 1
         or len(gold) != 1

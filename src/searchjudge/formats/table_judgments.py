@@ -1,6 +1,8 @@
 """The judgments in a table, as rows that `data.merging` takes."""
 
+import re
 from dataclasses import replace
+from typing import NoReturn
 
 import polars as pl
 
@@ -44,7 +46,7 @@ def judgments_in(table: Table, reading: Reading) -> Table:
 
 
 def _graded(table: Table, column: str, reading: Reading) -> Table:
-    """Where only relevant results were marked, the others are not relevant, and that is IMPLIED."""
+    """Where results have one kind of mark or none, none means the opposite. Such a grade is IMPLIED."""
     cells, meanings, only = table.frame[column], {}, None
     if table.colours:
         meanings, only = _of_colours(table, reading), f"a {' or '.join(table.colours)} fill"
@@ -53,50 +55,59 @@ def _graded(table: Table, column: str, reading: Reading) -> Table:
     grades = marks.grades(cells, reading, table.where, table.decimal_comma, meanings)
     if only is None:
         return replace(table, frame=table.frame.with_columns(grade=grades))
+    unmarked = float((grades == 0).all())
     said = (
-        f"took {only} to mean relevant, and no mark to mean not relevant."
-        if meanings
-        else "took no mark to mean not relevant."
+        f"took {f'{only} to mean relevant, and ' if meanings else ''}no mark to mean "
+        f"{'' if unmarked else 'not '}relevant."
     )
-    frame = table.frame.with_columns(grades.is_null().alias(IMPLIED), grade=grades.fill_null(0.0))
+    frame = table.frame.with_columns(grades.is_null().alias(IMPLIED), grade=grades.fill_null(unmarked))
     return replace(table, frame=frame, notes=[*table.notes, note("assumption", said, place=Place(table.name))])
 
 
 def _of_colours(table: Table, reading: Reading) -> dict[str, float]:
-    given, colours = marks.given_meanings(reading), table.colours
-    if set(colours) <= set(given):
+    colours = table.colours
+    if set(colours) <= set(marks.given_meanings(reading)):
         return {}
-    if len(colours) == 1 and not table.colour_is_doubtful and colours[0] not in ("red", "grey"):
+    if len(colours) == 1:
+        if table.doubt or colours[0] in ("red", "grey"):
+            _ask(table, colours[0], f"a {colours[0]} fill")
         return {colours[0]: 1.0}
-    doubt = "every other row is shaded" if table.colour_is_doubtful else f"results are filled in {listed(colours, 9)}"
-    hopeful = (
-        [each for each in colours if "green" in each] or [each for each in colours if "red" not in each][:1] or colours
-    )
-    guess = {each: str(int(each in hopeful)) for each in colours}
+    hopeful = [each for each in colours if "green" in each] or [each for each in colours if "red" not in each][:1]
     raise InputError(
-        f"{doubt}, and there is no column of marks. Say what each colour means.",
-        remedy(f"If {' and '.join(hopeful)} means relevant{', and no other' if colours[1:] else ''}", grades=guess),
+        f"results are filled in {listed(colours, 9)}, and there is no column of marks. Say what each colour means.",
+        remedy(
+            f"If only {' and '.join(hopeful or colours[:1])} means relevant",
+            grades={each: str(int(each in (hopeful or colours[:1]))) for each in colours},
+        ),
         kind="ambiguous",
         place=Place(table.name),
     )
 
 
 def _of_signs(table: Table, used: set[str], reading: Reading) -> tuple[dict[str, float], str | None]:
-    """An x means yes where it stands alone, and no where it stands against ticks."""
-    crosses = used & set(marks.CROSSES) - set(marks.given_meanings(reading))
+    """An x means yes where it stands alone, and no where it stands against ticks or circles."""
+    given, crosses = marks.given_meanings(reading), used & set(marks.CROSSES)
     others = used - crosses
-    if not crosses:
-        is_only_sign = len(used) == 1 and used <= {*marks.TICKS, "r"} and table.frame["doc"].count() > 0
-        return ({min(used): 1.0}, quoted(min(used))) if is_only_sign else ({}, None)
-    if others and others <= {*marks.TICKS, "yes", "y", "r", "relevant"}:
-        return dict.fromkeys(crosses, 0.0), None
-    if crosses == {"x"} and others <= {"-", "no", "n"}:
-        return {"x": 1.0, "-": 0.0}, None if others else "'x'"
-    cross = min(crosses)
+    if len(used) == 1 and used <= {*marks.TICKS, *marks.CROSSES, "r"}:
+        (sign,) = used
+        is_negative = re.match("(?i)not|non|irrel", table.roles.get("grade", ""))
+        if sign not in given and crosses and (sign != "x" or table.doubt or is_negative):
+            _ask(table, sign, f"the mark {quoted(sign)}")
+        return {} if sign in given else {sign: 1.0}, quoted(sign)
+    if crosses <= set(given):
+        return {}, None
+    if others <= {*marks.TICKS, *marks.CIRCLES, "yes", "y", "r", "relevant"}:
+        return dict.fromkeys(crosses, 0.0) | dict.fromkeys(others, 1.0), None
+    if crosses == {"x"} and others <= {"-", "no", "n"} and not table.doubt:
+        return {"x": 1.0, "-": 0.0}, None
+    _ask(table, min(crosses), f"the mark {quoted(min(crosses))}")
+
+
+def _ask(table: Table, mark: str, named: str) -> NoReturn:
     raise InputError(
-        f"the mark {quoted(cross)} could mean relevant or not relevant.",
-        remedy("If it means relevant", grades={cross: "1"}),
-        remedy("If not", grades={cross: "0"}),
+        f"{table.doubt and f'{table.doubt}, so '}{named} could mean relevant or not relevant.",
+        remedy("If it means relevant", grades={mark: "1"}),
+        remedy("If not", grades={mark: "0"}),
         kind="ambiguous",
         place=Place(table.name),
     )

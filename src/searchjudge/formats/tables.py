@@ -41,7 +41,7 @@ class Table:
     roles: dict[str, str] = field(default_factory=dict)  # the header of each role
     form: str = ""  # what kind of file it was, where that is more than its ending says
     colours: list[str] = field(default_factory=list)  # the fills that stand in the grade column, by name
-    colour_is_doubtful: bool = False
+    doubt: str = ""  # why a lone colour or sign may not mean relevant
     is_part: bool = False  # the input may hold other things besides, as a snapshot holds both ratings and results
 
     @classmethod
@@ -62,8 +62,11 @@ class Table:
         if not {"doc", *LISTS} & set(roles):
             table.missing("doc", where)
         if "query" not in roles:
-            if table.extras and not reading.options.says_absent("query"):
-                table.missing("query", where)
+            is_one_list = table.has("rank") and not table.frame.select(pl.col("^(run|rank)$")).is_duplicated().any()
+            if table.extras and not is_one_list and not reading.options.says_absent("query"):
+                table.missing(
+                    "query", where, otherwise=[remedy("If it is all one query", columns=for_file(name, query="-"))]
+                )
             table.frame = table.frame.with_columns(query=pl.lit("1"))
             table.has_query = False
         table.frame = table.frame.with_columns(

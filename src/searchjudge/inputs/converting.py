@@ -19,7 +19,9 @@ from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import ANSWER, EXTRA, Table
 from searchjudge.inputs.dataset import read_dataset, read_ratings
+from searchjudge.inputs.file_names import name_by_files
 from searchjudge.inputs.given import opened, several, study_among
+from searchjudge.inputs.loading import load as load_inputs
 from searchjudge.inputs.loading import load_runs
 
 Holds = Literal["run", "judgments", "both"]
@@ -141,7 +143,8 @@ def _merged_rows(judgments: Judgments) -> tuple[pl.DataFrame, list[Note]]:
 
 def run_rows(source: object, reading: Reading, only: str | None, *, marked: bool) -> tuple[pl.DataFrame, list[Note]]:
     """`marked` results keep their grades."""
-    inputs = load_runs(source, reading)
+    name_by_files(several(source), reading)
+    inputs = load_inputs(source, None, reading) if marked and len(several(source)) > 1 else load_runs(source, reading)
     names = [run.name for run in inputs.runs]
     if only is not None and only not in names:
         raise InputError(

@@ -1,6 +1,7 @@
 """Reading each file as a command would, and keeping what goes wrong."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ import polars as pl
 
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note
-from searchjudge.formats import bare_lists, jsons, load, markup, texts
+from searchjudge.formats import bare_lists, columns, jsons, load, markup, sheets, texts
 from searchjudge.formats.files import Source, is_path
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
@@ -64,7 +65,7 @@ def _one(given: Any, reading: Reading) -> _Found:
         source = load.source_of(given, reading)
         found.file = replace(found.file, format=_format(source))
         try:
-            if not source.binary and markup.entries(source) is not None:
+            if not source.binary and (markup.entries(source) is not None or _is_id_and_text(source)):
                 return _texts(found, given, reading)
             found.file = replace(found.file, kind="study" if source.binary == "study" else _kind(given, reading))
             _read(found, given, reading)
@@ -129,8 +130,8 @@ def _layout(given: Any, table: object, kind: str | None, reading: Reading) -> di
     layout = Sample(load.source_of(given, reading), reading.about(given)).layout(
         "run" if kind == "run" else "judgments"
     )
-    columns = {role: str(at + 1) for role, at in sorted(layout.roles.items(), key=lambda each: each[1])}
-    return {"columns": columns, "format": "TREC" if layout.roles["doc"] == 2 else f"{layout.width} fields a line"}
+    numbers = {role: str(at + 1) for role, at in sorted(layout.roles.items(), key=lambda each: each[1])}
+    return {"columns": numbers, "format": "TREC" if layout.roles["doc"] == 2 else f"{layout.width} fields a line"}
 
 
 def _format(source: Source) -> str:
@@ -150,10 +151,19 @@ def _names_text(source: Source) -> bool:
     return any(word in name for word in ("quer", "topic", "question", *_DOCUMENTS))
 
 
+def _is_id_and_text(source: Source) -> bool:
+    """Two fields a line would pass for judgments."""
+    lines = [line for line in source.head if line.strip()]
+    is_worded = all(line.count("\t") <= 1 for line in lines) and any(
+        re.search(r"[^\W\d]{2} [^\W\d]{2}", line) for line in lines
+    )
+    return is_worded and _names_text(source) and not sheets.find_header(source, columns.is_header)
+
+
 def _texts(found: _Found, given: Any, reading: Reading) -> _Found:
     name = Path(found.file.file).name.lower()
     start = "" if load.source_of(given, reading).binary else "".join(load.source_of(given, reading).head[:5]).lower()
-    if "<doc" in start or any(word in name for word in _DOCUMENTS):
+    if "<doc" in start or (any(word in name for word in _DOCUMENTS) and not re.search("quer|topic", name)):
         found.file = replace(found.file, kind="documents", rows=texts.count_documents(given, reading))
     else:
         count = len(texts.queries(given, reading))

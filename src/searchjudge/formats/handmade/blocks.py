@@ -12,10 +12,11 @@ from searchjudge.formats.options import Options
 from searchjudge.formats.sheets import HEADER_WITHIN
 
 LOOK_AHEAD = 40
-_SUMS = "totals? subtotal sum mean average avg count precision recall f1 measure number no p r map ap"
-_FILLERS = (
-    "of the at f score overall grand relevant results? found retrieved hits links pages docs documents k relative"
+_SUMS = (
+    "totals? subtotal sum mean average avg count precision recall f1 measure number no p r map ap found "
+    "retrieved rate hits"
 )
+_FILLERS = "of the at f score overall grand relevant results? hit links pages docs documents k relative"
 _TOTAL = re.compile(
     rf"(?=.*\b({_SUMS.replace(' ', '|')})\b)(\b({f'{_SUMS} {_FILLERS}'.replace(' ', '|')})\b|[\W\d])+", re.I
 )
@@ -47,7 +48,7 @@ class Scan:
             if self._heading and self._is_result(
                 row, below, follows_on=at > 0 and page.rows[at - 1].line == row.line - 1
             ):
-                self._add(row)
+                self._add(row, below)
             elif self._heading and self._is_total(row):
                 self.totals.append(row.line)
             elif heading := self._as_heading(row, below, options):
@@ -59,7 +60,7 @@ class Scan:
                 and (heading := heading_of(None, [row, *below], options))
             ):
                 self._start(heading, row.line)
-                self._add(row)
+                self._add(row, below)
             elif not row.has_address or not self._heading:
                 self._captions.append(row)
         self.blocks = [block for block in self.blocks if block.rows]
@@ -122,19 +123,30 @@ class Scan:
         self.blocks += self._open
         self._captions = []
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: Row, below: Sequence[Row]) -> None:
         assert self._heading is not None
         if self._captions and not self._goes_on(row):
             self._start(self._heading, self._open[0].line)
         self._captions = []
         for block in self._open:
-            is_empty_slot = not row.cells[block.listing.doc].text and not row.filled.get(
-                block.listing.roles.get("grade", -1)
-            )
-            if not is_empty_slot or {block.listing.roles.get("run"), block.listing.roles.get("query")} & set(
-                row.filled
-            ):
+            roles = block.listing.roles
+            if self._ends_list(block, row, below):
+                self.totals.append(row.line)
+            elif {block.listing.doc, roles.get("grade"), roles.get("run"), roles.get("query")} & set(row.filled):
                 block.rows.append(row)
+
+    def _ends_list(self, block: Block, row: Row, below: Sequence[Row]) -> bool:
+        """Whether a figure stands under the last link of this list, with words or nothing in place of a link."""
+        doc, grade = block.listing.doc, block.listing.roles.get("grade")
+        if (
+            not block.heading.has_links
+            or not block.rows
+            or row.cells[doc].address
+            or (below and below[0].cells[doc].address)
+        ):
+            return False
+        text, has_figure = row.cells[doc].text, grade is not None and row.cells[grade].is_number
+        return bool(_TOTAL.fullmatch(text)) or row.cells[doc].is_number or (has_figure and not text)
 
     def _goes_on(self, row: Row) -> bool:
         """Whether the ranks count on past a remark, such as "Page 2"."""

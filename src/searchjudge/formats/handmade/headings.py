@@ -10,6 +10,7 @@ from searchjudge.data.headers import is_among, plain
 from searchjudge.formats.columns import is_id
 from searchjudge.formats.handmade.cells import Cell, Row
 from searchjudge.formats.handmade.names import role_named_by
+from searchjudge.formats.handmade.working import working_columns
 from searchjudge.formats.marks import is_mark
 from searchjudge.formats.options import Options
 
@@ -62,11 +63,20 @@ def heading_of(row: Row | None, below: Sequence[Row], options: Options) -> Headi
         *takewhile(lambda each: each.has_address or any(cell.is_number for cell in each.cells), below[1:]),
     ]
     columns = [[each.cells[at] for each in body if each.cells[at].text] for at in range(len(texts))]
+    working = set[int]()
+    if any(cell.address for cells in columns for cell in cells):
+        named = {plain(header) for _, header in options.named_columns}
+        results = [each for each in body if each.has_address]
+        listed = [[each.cells[at] for each in results if each.cells[at].text] for at in range(len(texts))]
+        working = {at for at in working_columns(texts, listed, len(results)) if plain(texts[at]) not in named}
+        working -= {at for at, role in enumerate(roles) if role in ("query", "rank") and at not in _after_gap(texts)}
+    for at in working:
+        texts[at], roles[at], names[at], columns[at] = "", None, None, []
     docs = _doc_columns(texts, roles, names, columns, options)
     has_links = any(cell.address for at in docs for cell in columns[at][:3])
     if not docs or (not has_links and len(set(filter(None, roles)) | {"doc"}) < 2 and len(docs) < 2):
         return None
-    if row and len(docs) == 1 and not any(roles):  # a name above its links
+    if row and len(docs) == 1 and not any(roles) and not working:  # a name above its links
         return None
     said = list(roles)
     for at, cells in enumerate(columns):
@@ -83,17 +93,24 @@ def heading_of(row: Row | None, below: Sequence[Row], options: Options) -> Headi
         and "grade" not in roles
     ):
         return None  # rivals, such as "doc id" and "docid"
-    if len(docs) > 1 and not _share_out(listings, roles):
+    if len(docs) > 1 and not _share_out(listings, roles, names):
         return None
     if len(docs) == 1:
         _keep_all(listings[0], texts, roles, said)
+        listings[0].own = [at for at in listings[0].own if at not in working]
     is_plain = (
         len(docs) == 1
         and said[docs[0]] in ("doc", "title")
         and roles == said
+        and not working
         and is_among(texts[docs[0]], *known.BY_ROW["doc"])
     )
     return Heading(listings, texts, has_links, is_plain)
+
+
+def _after_gap(texts: list[str]) -> range:
+    gaps = [at for at in range(1, len(texts)) if not texts[at] and texts[at - 1]]
+    return range(gaps[0], len(texts)) if gaps else range(0)
 
 
 def _doc_columns(
@@ -113,7 +130,9 @@ def _doc_columns(
             roles[exact[0]] = "title"  # and the addresses stand beside the titles
             return unheaded
         is_vague = tier not in known.BY_ROW["doc"][:4] and linked(list(everywhere))  # such as "Result" over 1, 2, 3
-        if exact and not (is_vague and all(cell.is_number for at in exact for cell in columns[at])):
+        if exact and not (
+            is_vague and all(cell.is_number or is_mark(cell.text) for at in exact for cell in columns[at])
+        ):
             return exact
     compound = [at for at in everywhere if roles[at] == "doc" and names[at]]
     unknown = [at for at in everywhere if roles[at] is None and (texts[at] or not any(texts))]
@@ -150,11 +169,14 @@ def _keep_all(listing: Listing, texts: list[str], roles: list[str | None], said:
             listing.roles.setdefault(role, at)
 
 
-def _share_out(listings: list[Listing], roles: list[str | None]) -> bool:
+def _share_out(listings: list[Listing], roles: list[str | None], names: list[str | None]) -> bool:
     """Give each list its columns. False if some column could belong to more than one."""
     for role in {*_SHARED, *_OWN} & set(roles):
         found = [at for at, each in enumerate(roles) if each == role and at not in (one.doc for one in listings)]
-        if len(found) == len(listings):
+        by_name = [[each for each in listings if names[at] and plain(names[at]) == plain(each.name)] for at in found]
+        if all(len(each) == 1 for each in by_name):
+            owners = by_name
+        elif len(found) == len(listings):
             owners = [[each] for each in listings]
         elif role in _SHARED:  # each serves the lists from it to the next
             ends = [*found[1:], len(roles)]

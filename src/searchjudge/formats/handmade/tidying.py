@@ -13,6 +13,7 @@ from searchjudge.formats.handmade.blocks import Block, Scan
 from searchjudge.formats.handmade.cells import Page, Row
 from searchjudge.formats.handmade.names import Naming
 from searchjudge.formats.handmade.styled import colour_names
+from searchjudge.formats.handmade.working import says_marks_are_negative
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import Table
 
@@ -32,7 +33,8 @@ def table_in(name: str, pages: Sequence[Page], reading: Reading) -> Table | None
     is_by_sheet = len(blocks) == len({block.page.title for block in blocks}) and len(_lacking(blocks)) < 2
     has_titles = any(row.cells[block.listing.doc].link for block in blocks for row in block.rows)
     is_plain = all(block.heading.is_plain for block in blocks) and not any(scan.totals for scan in scans)
-    if is_plain and not colours and not has_titles and (not names or is_by_sheet):
+    is_turned = says_marks_are_negative(pages)
+    if is_plain and not is_turned and not colours and not has_titles and (not names or is_by_sheet):
         return None
     for block in blocks:
         named = {header for _, header in reading.options.named_columns}
@@ -44,9 +46,11 @@ def table_in(name: str, pages: Sequence[Page], reading: Reading) -> Table | None
         spelling=frozenset().union(*(each.spelling for each in tables)),
         notes=_notes(name, scans, names),
     )
-    if colours:
-        table.colours = list(dict.fromkeys(colours.values()))
-        table.colour_is_doubtful = _are_bands(blocks, colours)
+    table.colours = list(dict.fromkeys(colours.values()))
+    if is_turned:
+        table.doubt = "a legend says that some mark means not relevant"
+    elif colours and _are_bands(blocks, colours):
+        table.doubt = "every other row is shaded"
     sheets.check_names(table)
     return table
 
@@ -151,7 +155,7 @@ def _notes(name: str, scans: Sequence[Scan], names: dict[str, list[str]]) -> lis
         f"{listed(dict.fromkeys(each), 6)} as {_WORDS[role]}" for role, each in names.items() if len(set(each)) > 1
     ]:
         notes.append(note("assumption", f"read {', and '.join(read)}.", place=place))
-    if totals := sum(len(scan.totals) for scan in scans):
+    if totals := sum(len(set(scan.totals)) for scan in scans):
         notes.append(note("left_out", f"passed over {counted(totals, 'row')} of totals.", place=place))
     for page in (scan.page for scan in scans if not scan.blocks):
         if sum(row.has_address for row in page.rows) > 2 and not any(
