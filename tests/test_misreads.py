@@ -31,6 +31,21 @@ DOUBTS = {
     "whole scores headed rank": (QRELS, rows("query,doc,rank", 98, 75, 40, 12), "look like scores", 1 / 2),
     "old ranks": (QRELS, rows("query,doc,rank,score", "1,0.2", "2,0.9", "3,0.1"), "disagree", 1 / 2),
     "two runs": (QRELS, RUN + "q Q0 e 1 40 t\nq Q0 f 2 0.5 t\nq Q0 g 3 0.2 t\n", "two runs", 1 / 3),
+    "ranks in JSON": (QRELS, '{"q": {"a": 1, "b": 2, "c": 3, "d": 4}}', "as ranks and distances do", 1 / 2),
+    "two runs, no ranks": (
+        QRELS,
+        "q a 0.9\nq c 0.8\nq d 0.7\nr a 0.3\nr b 0.2\nr c 0.1\nq e 9.5\nq b 8.5\nq f 7.5\n",
+        "two runs",
+        1 / 2,
+    ),
+    "stars": (rows("query,doc,rating,Ann", "4.5,0", "3.5,1"), RUN, "could each be the grade", 1 / 2),
+    "a task's data": (rows("query,doc,rating,annotation_id,choice", "4,1,0", "4,2,1"), RUN, "could each be", 1 / 2),
+    "a judge of either kind": (
+        rows("query,docid,Ann,Third Judge", "0.0,1.0", "1.0,0.0"),
+        RUN,
+        "person or a model",
+        1 / 2,
+    ),
     "two grades": (QRELS + "q 0 b 2\n", RUN, "conflicts with", 1 / 2),
     "lost zeros": ("query,doc,grade\nq,7,1\nq,b,1\n", RUN.replace(" a ", " 007 "), "'7' in j.csv looks like '007'", 1),
     "floats": ("q 0 11.0 1\n", RUN.replace(" b ", " 11 "), "'11.0'", 1 / 2),
@@ -75,6 +90,12 @@ def test_a_model_among_the_judges_is_kept_apart(write):
     book = write("book.csv", "query,docid,Ann,AI Judge\nq,a,0.0,3.0\nq,b,,2.0\n")
     assert sj.Judgments(book).to_dict() == {"q": {"a": 0}}
     assert sj.Judgments(book, model_labels="AI Judge").to_dict() == {"q": {"a": 0, "b": 2}}
+
+
+def test_quepids_own_quoting_and_a_documents_own_fields(write):
+    header = "Team Name,Case Name,Case ID,Query Text,Doc ID,Doc Position,Title,Rating,engine\n"
+    export = write("e.csv", header + 't,c,5,55"" tv,a,1,""Alien"" returns,0,V8\nt,c,5,55"" tv,b,2,"""A"", b",1,V6\n')
+    assert sj.evaluate({'55" tv': ["b"]}, export, "RR").means == {"e": {"RR": 0.5}}
 
 
 def test_joined_files_and_a_no_break_space(write):

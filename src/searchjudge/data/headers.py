@@ -77,9 +77,10 @@ BY_QUERY: Names = {
 # Headers that may name the engine, or anything else.
 MAYBE_RUNS = "model method variant version config pipeline experiment algorithm approach provider source tag name tool"
 RATER = re.compile("agent|rater|judge|assessor|annotator|reviewer|@", re.IGNORECASE)
-MODEL_RATER = re.compile(
-    r"(?<![a-z@.])(ai|llm|gpt|chatgpt|openai|ollama|llama|gemini|mistral)(?![a-z@])(?!\S*@)", re.IGNORECASE
-)
+_MODELS = "llm|gpt|chatgpt|openai|anthropic|ollama|llama|gemini|mistral|qwen|cohere|deepseek|sonnet"
+MODEL_RATER = re.compile(rf"(?<![A-Za-z@.])(AI|ai(?=_)|(?i:{_MODELS}))(?![A-Za-z@])(?!\S*@)")
+# Quepid's detailed export and snapshots go on with the documents' own fields, which may be called anything.
+QUEPID = {"query": "querytext", "doc": "docid", "rank": "docposition", "grade": "rating", "run": "snapshotname"}
 # What people call engines and queries in a caption or a name, as patterns.
 ENGINE_NAMES = (
     "google bing yahoo duckduckgo ddg lycos altavista excite baidu yandex ecosia qwant startpage brave kagi mojeek "

@@ -30,6 +30,10 @@ def names_queries(header: str) -> bool:
     return is_among(header, known.QUERY_IDS, known.QUERY_TEXTS)
 
 
+def is_quepids(cells: Sequence[str]) -> bool:
+    return {"Case ID", "Query Text", "Doc ID"} <= set(cells)
+
+
 class Header:
     """A table's headers. Under those in `lists` the cells are lists, and under `marks` they look like grades."""
 
@@ -55,6 +59,11 @@ class Header:
         }
         if "url" in self._given and not any(map(is_id, cells)):
             self._given.setdefault("doc", self._given["url"])
+        if is_quepids(cells):
+            for role, name in known.QUEPID.items():
+                if name in self._plain and role not in self._absent:
+                    self._given.setdefault(role, self._plain.index(name))
+                self._absent.add(role)
         if "q0" in self._plain and "tag" in self._plain:
             self._given.setdefault("run", self._plain.index("tag"))
 

@@ -18,6 +18,7 @@ from searchjudge.formats import bare_lists, columns, jsons, letor, objects, shee
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
+from searchjudge.formats.order import checked_mapping
 from searchjudge.formats.record_runs import RecordRun
 from searchjudge.formats.records import Records
 from searchjudge.formats.table_judgments import judgments_in
@@ -246,6 +247,11 @@ def runs(given: Any, reading: Reading, name: str) -> list[Run]:
     name, found = content(given, "run", reading, name)
     if isinstance(found, Table):
         return runs_in(found, reading)
-    run = found if isinstance(found, Run) else objects.mapping_run(found, name)
+    if isinstance(found, Run):
+        run = found
+    else:
+        found, notes = checked_mapping(found, name, reading, is_file=is_file(given))
+        run = objects.mapping_run(found, name)
+        run.notes += notes
     run.name = stem(name) if is_file(given) else name
     return [run]

@@ -1,9 +1,15 @@
 """What a rank column says about a run: shared ranks, gaps, and scores that run against it."""
 
-import numpy as np
+from collections.abc import Mapping
+from itertools import pairwise
+from numbers import Real
+from typing import Any
 
-from searchjudge.data.arrays import Array, descending
-from searchjudge.errors import InputError, Note, Place, counted, note, remedy
+import numpy as np
+import polars as pl
+
+from searchjudge.data.arrays import Array, descending, stretches
+from searchjudge.errors import InputError, Note, Place, counted, note, quoted, remedy
 from searchjudge.formats.options import Reading
 
 
@@ -78,6 +84,56 @@ def check_rows(name: str, starts: Array, scores: Array, reading: Reading) -> Non
             kind="ambiguous",
             place=Place(name),
         )
+
+
+def check_one_run(name: str, frame: pl.DataFrame, reading: Reading) -> None:
+    """For rows whose queries do not stand together: stop if they start again from the top, as in two joined runs."""
+    queries, starts = stretches(frame["query"])
+    by = next((role for role in ("rank", "score") if role in frame.columns and frame[role].dtype.is_numeric()), None)
+    if by is None or reading.options.order == "score" or reading.options.scores_decide or 3 * len(queries) > len(frame):
+        return
+    goodness = frame[by].to_numpy() * (-1 if by == "rank" else 1)
+    parts = pl.DataFrame({"query": queries, "first": goodness[starts[:-1]], "last": goodness[starts[1:] - 1]})
+    again = parts.select((pl.col("first") > pl.col("last").shift()).over("query")).to_series()
+    if 2 * again.sum() >= queries.n_unique():
+        by_score = (
+            [remedy("If it is one run, which its scores order", order="score")] if "score" in frame.columns else []
+        )
+        raise InputError(
+            f"the query {quoted(queries.filter(again)[0])} comes twice, from its top each time, as if two "
+            f"runs had been "
+            "put together. Give a file for each, or a column that names the run.",
+            *by_score,
+            kind="conflict",
+            place=Place(name),
+        )
+
+
+def checked_mapping(
+    data: Mapping[Any, Any], name: str, reading: Reading, *, is_file: bool
+) -> tuple[Mapping[Any, Any], list[Note]]:
+    """{doc: number} whose numbers rise throughout may hold ranks or distances. A caller's own dict gets only a note."""
+    rises = 0
+    for entry in data.values() if reading.options.order != "score" else ():
+        if not isinstance(entry, dict):
+            return data, []
+        for before, after in pairwise(entry.values()):
+            if not isinstance(before, Real) or not isinstance(after, Real) or after < before:
+                return data, []
+            rises += before < after
+    if rises and reading.options.order == "rank":
+        return {query: list(entry) for query, entry in data.items()}, []
+    if rises < 3:
+        return data, []
+    text, first = (
+        "scores rise through every query's results, as ranks and distances do.",
+        remedy("If the first is the best result", order="rank"),
+    )
+    if is_file:
+        raise InputError(
+            text, first, remedy("If the highest score is", order="score"), kind="ambiguous", place=Place(name)
+        )
+    return data, [note("caution", f"{text} The highest counts as best.", first, place=Place(name))]
 
 
 def as_compared(scores: Array, reading: Reading) -> Array:

@@ -14,7 +14,7 @@ from searchjudge.data.runs import Block, Run, TableRun
 from searchjudge.errors import SWAPPED, InputError, Note, Place, listed, note, quoted, remedy
 from searchjudge.formats.files import stem
 from searchjudge.formats.options import for_file
-from searchjudge.formats.order import Ranks, as_compared, check_rows, check_trend
+from searchjudge.formats.order import Ranks, as_compared, check_one_run, check_rows, check_trend
 from searchjudge.formats.records import Records
 
 T = TypeVar("T")
@@ -69,14 +69,20 @@ class RecordRun(Run):
     def _gather(self) -> Run:
         frame, notes = self._records.table(self._roles)
         queries, starts, order = grouped(frame["query"])
-        frame = frame if order is None else frame.drop("line")[order]
+        scattered, frame = frame, frame if order is None else frame.drop("line")[order]
 
         def tags() -> pl.Series:
             found = self._records.table(["query", "tag"])[0]["tag"]
             return found if order is None else found.gather(order)
 
+        if order is not None and ("tag" not in self._records.layout.roles or self._has_one_tag()):
+            check_one_run(self._file, scattered, self._reading)
+        del scattered
         self.notes[:] = notes + self._on_order(self._check(frame, starts, tags))
         return TableRun(self.name, queries, starts, frame["doc"], self._scores(frame))
+
+    def _has_one_tag(self) -> bool:
+        return self.last_tag() == self._records.layout.tag
 
     def _on_order(self, trend: Array) -> list[Note]:
         if self._ranks_alone_order and not trend.any() and not self._reading.options.order:

@@ -15,7 +15,7 @@ from searchjudge.data.headers import BY_QUERY, BY_ROW, is_among
 from searchjudge.data.places import place_of
 from searchjudge.errors import InputError, Note, Place, listed, note, quoted, remedy
 from searchjudge.formats import marks, values
-from searchjudge.formats.columns import LISTS
+from searchjudge.formats.columns import LISTS, is_quepids
 from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import Table, located
@@ -24,6 +24,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 HEADER_WITHIN = 100
 _NUMBER_CELL = re.compile(r"(?<![^\s,;])[-\d.]+(?![^\s,;])")
+_QUEPID_VALUE = re.compile(rb'(?<![^,\n])(?:"(?:"")*+(?:""|[^"])++"|([^,\n"]*+"[^,\n]*))')
 FORMULA = r"'*[=+\-@\t\r]"  # text that a spreadsheet would run, and such text behind apostrophes
 
 
@@ -75,6 +76,8 @@ def delimited_blocks(source: Source, skip: int, separator: str, headers: list[st
 
 def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[str]) -> Grid:
     width = len(headers) + 2
+    if is_quepids(headers):  # it doubles a quote without always enclosing the value
+        data = _QUEPID_VALUE.sub(lambda value: b'"%s"' % value[1] if value[1] else value[0], data)
     codes = np.frombuffer(data, np.uint8)
     quotes = (codes == 34).nonzero()[0] if b'"' in data else np.zeros(0, np.int64)
     regular = _regular(codes, quotes, separator)

@@ -10,13 +10,15 @@ from searchjudge.data.headers import MODEL_RATER, RATER, plain
 from searchjudge.data.merging import IMPLIED
 from searchjudge.errors import SWAPPED, InputError, Place, listed, note, quoted, remedy
 from searchjudge.formats import lists, marks
-from searchjudge.formats.columns import LISTS
+from searchjudge.formats.columns import LISTS, is_quepids
 from searchjudge.formats.options import ABSENT, Reading, for_file
 from searchjudge.formats.tables import EXTRA, Table
 
 
 def judgments_in(table: Table, reading: Reading) -> Table:
     table.gave_judgments = True
+    if table.has("doc") and "grade" not in dict(reading.options.named_columns):
+        _check_rival_marks(table)
     table.marked_results = table.has("doc") and table.has("grade") and table.has("rank", "run", "title", "text")
     if table.has(*LISTS):
         if not table.has("gold", "ids"):
@@ -36,13 +38,37 @@ def judgments_in(table: Table, reading: Reading) -> Table:
                 if "score" in table.roles and _holds_marks(table.frame["score"])
                 else []
             )
-            table.missing("grade", hint=f"If this file is a run, {SWAPPED}", otherwise=by_score)
+            hint = "Mark each result in a column called relevant." if "links" in table.spelling else ""
+            table.missing("grade", hint=hint or f"If this file is a run, {SWAPPED}", otherwise=by_score)
         if table.extras and not table.has("score") and not reading.options.says_absent("grade"):
             all_are = remedy("If every listed document is relevant", columns=for_file(table.name, grade=ABSENT))
             table.missing("grade", otherwise=[all_are])
         frame = table.frame.rename({"score": "grade"}) if table.has("score") else table.frame.with_columns(grade=1.0)
         table = replace(table, frame=frame, unnamed_numbers=table.has("score"))
     return _graded(table, "grade", reading)
+
+
+def _check_rival_marks(table: Table) -> None:
+    """A product's stars, or the data of a task in Label Studio, may have a better header than the marks have."""
+    role, is_task = "grade" if table.has("grade") else "score", "annotation_id" in table.headers
+    if role not in table.roles or table.frame[role].dtype.is_nested():
+        return
+    has_fractions = table.frame[role].head(1000).cast(pl.String).str.contains(r"\.[0-9]*[1-9]").any()
+    if is_task or (plain(table.roles[role]) == "rating" and has_fractions and not is_quepids(table.headers)):
+        free = (
+            name for name in table.extras if name not in ("id", "annotation_id", "lead_time") and not RATER.search(name)
+        )
+        if rivals := [name for name in free if _holds_marks(table.frame[EXTRA + name])]:
+            raise InputError(
+                f"the columns {listed([table.roles[role], *rivals], 5)} could each be the grade.",
+                remedy(
+                    f"If the marks are under {listed(rivals, 5)}",
+                    columns=for_file(table.name, *(("grade", name) for name in rivals)),
+                ),
+                remedy(f"If under {quoted(table.roles[role])}", columns=for_file(table.name, grade=table.roles[role])),
+                kind="ambiguous",
+                place=Place(table.name),
+            )
 
 
 def _graded(table: Table, column: str, reading: Reading) -> Table:
@@ -96,11 +122,12 @@ def _of_signs(table: Table, used: set[str], reading: Reading) -> tuple[dict[str,
         return {} if sign in given else {sign: 1.0}, quoted(sign)
     if crosses <= set(given):
         return {}, None
-    if others <= {*marks.TICKS, *marks.CIRCLES, "yes", "y", "r", "relevant"}:
+    is_against_yes = others <= {*marks.TICKS, *marks.CIRCLES, "yes", "y", "r", "relevant"}
+    if is_against_yes:
         return dict.fromkeys(crosses, 0.0) | dict.fromkeys(others, 1.0), None
-    if crosses == {"x"} and others <= {"-", "no", "n"} and not table.doubt:
-        return {"x": 1.0, "-": 0.0}, None
-    _ask(table, min(crosses), f"the mark {quoted(min(crosses))}")
+    if crosses != {"x"} or not others <= {"-", "no", "n"} or table.doubt:
+        _ask(table, min(crosses), f"the mark {quoted(min(crosses))}")
+    return {"x": 1.0, "-": 0.0}, None
 
 
 def _ask(table: Table, mark: str, named: str) -> NoReturn:
@@ -122,8 +149,19 @@ def _raters(table: Table, reading: Reading) -> list[str]:
     if (
         table.headers[:2] == ["query", "docid"]
         and marked
-        and all(_is_quepids(table.frame[EXTRA + name]) for name in table.extras)
+        and all(_has_one_decimal(table.frame[EXTRA + name]) for name in table.extras)
     ):
+        unsure = [
+            name for name in table.extras if re.search(r"(?i)judge|model|bot\b", name) and not MODEL_RATER.search(name)
+        ]
+        if unsure and (people := [name for name in marked if name not in unsure and not MODEL_RATER.search(name)]):
+            raise InputError(
+                f"{listed(unsure, 5)} could be a person or a model.",
+                remedy("If a model", columns=for_file(table.name, *(("grade", name) for name in people))),
+                remedy("If a person", columns=for_file(table.name, *(("grade", name) for name in table.extras))),
+                kind="ambiguous",
+                place=Place(table.name),
+            )
         return table.extras
     named = [name for name in table.extras if RATER.search(name)]
     if named and (others := [name for name in marked if name not in named]):
@@ -137,7 +175,7 @@ def _raters(table: Table, reading: Reading) -> list[str]:
     return named
 
 
-def _is_quepids(cells: pl.Series) -> bool:
+def _has_one_decimal(cells: pl.Series) -> bool:
     """Quepid writes each rating with one decimal."""
     return bool(cells.dtype == pl.String and cells.str.contains(r"^-?\d{1,2}\.[05]$").all())
 

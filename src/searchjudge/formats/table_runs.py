@@ -14,7 +14,7 @@ from searchjudge.formats import lists, values
 from searchjudge.formats.columns import LISTS
 from searchjudge.formats.files import stem
 from searchjudge.formats.options import ABSENT, Reading, for_file
-from searchjudge.formats.order import Ranks, as_compared, check_rows, check_trend
+from searchjudge.formats.order import Ranks, as_compared, check_one_run, check_rows, check_trend
 from searchjudge.formats.tables import EXTRA, Table
 
 
@@ -125,7 +125,10 @@ def _check_one_engine(table: Table, order: str | None) -> None:
 
 def _run(table: Table, order: str | None, reading: Reading) -> Run:
     queries, starts, by_query = grouped(table.frame["query"])
-    table = table if by_query is None else replace(table, frame=table.frame[by_query])
+    if by_query is not None:
+        if order != "rank" or table.has("score"):  # bare ranks that come twice are reported with their lines
+            check_one_run(table.name, table.frame, reading)
+        table = replace(table, frame=table.frame[by_query])
     frame, notes = table.frame, list(table.notes)
     scores = frame[order].to_numpy() if order else np.arange(len(frame), dtype=float)
     if order == "rank":

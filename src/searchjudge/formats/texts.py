@@ -11,7 +11,7 @@ import polars as pl
 from searchjudge.data.headers import DOCUMENTS, QUERIES, Names, plain
 from searchjudge.data.runs import id_series
 from searchjudge.errors import InputError, Place, listed, quoted
-from searchjudge.formats import jsons, load, markup, objects, sheets, tools, values
+from searchjudge.formats import columns, jsons, load, markup, objects, sheets, tools, values
 from searchjudge.formats.files import Source, files_in, is_path, unix_lines
 from searchjudge.formats.options import Reading
 
@@ -27,6 +27,15 @@ def queries(given: Any, reading: Reading) -> pl.DataFrame:
             f"{name} is empty: it holds no queries. Give one on each line, or a sheet with a query column.",
             kind="empty",
             place=Place(name),
+        )
+    if frame["query"].is_duplicated().any() and "doc" in columns.roles_of(frame.columns):  # a row for each judgment
+        own = [
+            name
+            for name in frame.columns
+            if not frame[name].dtype.is_nested() and frame.n_unique(list({"query", name})) == frame["query"].n_unique()
+        ]
+        frame = frame.select(name for name in frame.columns if name in own or name in QUERIES).unique(
+            maintain_order=True
         )
     twice = frame["query"].is_duplicated()
     values.refuse(twice, frame["query"], lambda _: Place(name), "the query {} is given twice, in two ways. Keep one.")

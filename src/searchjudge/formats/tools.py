@@ -147,7 +147,13 @@ LAYOUTS = [
         "a judgment list of OpenSearch's Workbench",
         "judgmentRatings",
         "`true`",
-        {"judgments": [("judgmentRatings", {"query": "query"}), ("ratings", {"doc_id": "docId", "grade": "rating"})]},
+        {
+            "judgments": [
+                ("[@]", {"assessor": "name", "labelled_by": "type == 'LLM_JUDGMENT' && (name || type) || null"}),
+                ("judgmentRatings", {"query": "query"}),
+                ("ratings", {"doc_id": "docId", "grade": "rating"}),
+            ]
+        },
     ),
     Layout(
         "a query set of OpenSearch's Workbench",
@@ -161,7 +167,7 @@ LAYOUTS = [
         "searchText",
         {
             "run": [
-                ("[@]", {"run": "searchConfigurationId", "query": "searchText"}),
+                ("[@]", {"run": "experimentVariantId || searchConfigurationId", "query": "searchText"}),
                 ("numbered(documentIds)", {"doc_id": "value", "rank": "number"}),
             ]
         },
@@ -187,7 +193,13 @@ LAYOUTS = [
                 ("[@]", {"query_id": "not_null(query.qid, query.id, query.narrative_id)", "query": "query.text"}),
                 (
                     "numbered(candidates)",
-                    {"doc_id": "docid", "rank": "number", "title": "doc.title", "text": "doc.segment || doc.contents"},
+                    {
+                        "doc_id": "docid",
+                        "rank": "number",
+                        "score": "score",
+                        "title": "doc.title",
+                        "text": "doc.segment || doc.contents",
+                    },
                 ),
             ]
         },

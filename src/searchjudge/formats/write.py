@@ -169,7 +169,8 @@ def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[No
     for name in ("run", "assessor"):
         if name in frame.columns and frame[name].n_unique() > 1:
             raise InputError(
-                f"{path} can hold one {name}, but there are {listed(held := frame[name].unique(maintain_order=True))}. "
+                f"{path} can hold one {name}, but there are more: "
+                f"{listed(held := frame[name].drop_nulls().unique(maintain_order=True))}. "
                 "CSV, xlsx, JSON Lines and Parquet hold them all.",
                 Remedy("To pick one", {name: None}, tuple(held.drop_nulls())),
                 kind="output",

@@ -1,6 +1,6 @@
 """A dataset and runs, read so that their ids meet."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -131,11 +131,13 @@ def _check_bare_lists(dataset: Dataset, runs: list[Run], reading: Reading) -> No
             raise InputError(problem, kind="mismatch", place=Place(lists[0]))
 
 
-def _numbered_as(queries: pl.DataFrame, run: Run) -> pl.DataFrame:
-    """TREC numbers a topic 051, and its runs 51."""
-    ids, used = queries["query"], run.top(1)["query"].implode()
-    short = ids.str.replace(_PADDED, "$1")
-    return queries.with_columns(short.zip_with(short.is_in(used) & ~ids.is_in(used) & ~short.is_in(ids.implode()), ids))
+def _numbered_as(dataset: Dataset, other_ids: Callable[[], pl.Series]) -> Dataset:
+    """TREC numbers a topic 051, and its judgments and runs 51."""
+    if dataset.queries is None or not (ids := dataset.queries["query"]).str.contains(_PADDED).any():
+        return dataset
+    short, used = ids.str.replace(_PADDED, "$1"), other_ids().implode()
+    is_meant = short.is_in(used) & ~ids.is_in(used) & ~short.is_in(ids.implode())
+    return replace(dataset, queries=dataset.queries.with_columns(short.zip_with(is_meant, ids)))
 
 
 def load_runs(runs: object, reading: Reading) -> Inputs:
@@ -145,11 +147,12 @@ def load_runs(runs: object, reading: Reading) -> Inputs:
 
 def with_runs(dataset: Dataset, given: object, reading: Reading) -> Inputs:
     """A rule by which any input's ids were tidied holds for all of them."""
+    if dataset.is_judged:
+        dataset = _numbered_as(dataset, lambda: dataset.judgments.queries)
     runs = read_runs(given, dataset, reading)
     reading.check_columns()
     _check_bare_lists(dataset, runs, reading)
-    if dataset.queries is not None and dataset.queries["query"].str.contains(_PADDED).any():
-        dataset = replace(dataset, queries=_numbered_as(dataset.queries, runs[0]))
+    dataset = _numbered_as(dataset, lambda: runs[0].top(1)["query"])
     rules = reading.options.spelling.union(dataset.judgments.spelling, *[run.spelling for run in runs])
     if not rules:
         return Inputs(dataset, runs, reading)
