@@ -12,7 +12,7 @@ from scipy.stats import kendalltau
 import searchjudge as sj
 from searchjudge.render.plots import line_style
 
-STEP, SEEDS = 0.025, 3
+STEP, SEEDS, SHARES = 0.025, 3, (0.1, 0.2, 0.5)
 COLLECTIONS = {
     "DL19": ("dl19-passage/qrels.txt", "dl19-passage/runs", range(10**7)),
     "Robust 601-650": ("robust03/qrels.txt.gz", "robust03/runs", range(601, 651)),
@@ -39,7 +39,7 @@ def collection(setting, qrels, folder, topics):
         for name, run in sj.read_runs(setting.public(folder)).items()
     }
     runs = sj.read_runs(tops)
-    pool = sj.pool(runs, depth=10).pairs.select(query="query_id", doc="doc_id")
+    pool = sj.pool(runs, depth=10).pairs.select("query_id", "doc_id")
     return runs, pool.join(judged, on=["query_id", "doc_id"], how="left").fill_null(0)
 
 
@@ -51,9 +51,11 @@ def replay(runs, truth, strategy, unjudged, reach, seed):
         budget = int(round * STEP * len(truth)) - len(known)
         chosen = sj.pool(runs, strategy=strategy, depth=10, budget=budget, skip=known, seed=1000 * seed + round).pairs
         known = pl.concat([known, truth.join(chosen, on=["query_id", "doc_id"], how="semi")])
-        scores = sj.evaluate(known, runs, "nDCG@10", unjudged=unjudged, seed=seed).runs.values()
-        taus.append(kendalltau([each["nDCG@10"] for each in scores], wanted).statistic)
-        if unjudged == "estimate":
+        result = sj.evaluate(known, runs, "nDCG@10", unjudged=unjudged, seed=seed)
+        taus.append(kendalltau([each["nDCG@10"] for each in result.runs.values()], wanted).statistic)
+        if unjudged == "estimate" and round in (int(share / STEP + 0.5) for share in SHARES):
+            sampled = pl.concat([known, truth.join(result.todo.head(50), on=["query_id", "doc_id"], how="semi")])
+            scores = sj.evaluate(sampled, runs, "nDCG@10", unjudged=unjudged, seed=seed).runs.values()
             low, high = np.transpose([each.intervals["nDCG@10"] for each in scores])
             covered.append((np.mean((low <= wanted) & (wanted <= high)), np.mean(high - low)))
     return taus, covered
@@ -87,7 +89,7 @@ def strategies(setting):
                 **line_style(at),
             )
             if covered[0]:
-                shares = [np.mean(covered, axis=0)[round(share / STEP) - 1] for share in (0.1, 0.2, 0.5)]
+                shares = np.mean(covered, axis=0)
                 cells = [f"{held:.0%}, {width:.3f} wide" for held, width in shares]
                 coverage.append([name, settings[0], *cells, verdict(min(held for held, _ in shares) >= 0.9)])
         axes.axhline(0.9, color="#999999", linewidth=0.8)
@@ -117,7 +119,8 @@ def strategies(setting):
             f"and {maxmean:.0%} of maxmean's (no more on either: {verdict(max(against['maxmean']) <= 1)}; goal half: "
             f"{verdict(maxmean <= 0.5)}).",
             "![Kendall's tau against the share of the pool judged, for each strategy](images/effort.png)",
-            "How often an estimate's 95% interval holds the fully judged score:",
+            "How often an estimate's 95% interval holds the fully judged score, once the 50 pairs that it asks for "
+            "are judged too:",
             table(["Collection", "Strategy", "10% judged", "20% judged", "50% judged", "Target 90%"], coverage),
         ]
     )

@@ -11,6 +11,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import deciding
 import effort
 import scale
 import scoring
@@ -22,6 +23,7 @@ import searchjudge
 SECTIONS = [
     *(scoring.files, scoring.in_process, scoring.formats, scoring.measures),
     *(scale.commands, scale.cluster, serving.servers, effort.strategies, effort.labels),
+    *(deciding.gates, deciding.early, deciding.intervals, deciding.logs),
 ]
 WARMED = [
     "polars",

@@ -64,7 +64,7 @@ def public(name):
 
 def command(name):
     parent = click.Context(cli, info_name="searchjudge", **cli.context_settings)
-    context = click.Context(cli.commands[name], parent, name, terminal_width=110, help_option_names=["-h", "--help"])
+    context = click.Context(cli.commands[name], parent, name, terminal_width=110)
     return [f"### {name}", f"```text\n{context.get_help()}\n```"]
 
 

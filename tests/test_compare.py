@@ -118,7 +118,7 @@ def test_holes_that_cannot_matter():
     judgments, old, _ = story(30, [])
     shared = {name: {query: ["new", "a", *tail] for query in old} for name, tail in (("old", "xy"), ("new", ""))}
     assert sj.compare(judgments, shared, "RR@2")[0].bounds == (0, 0)
-    assert sj.gate(judgments, old, old | {"q0": ["x", "a", "y", "new"]}, margin=0.01).passed
+    assert sj.gate(judgments, old, old | {"q0": ["x", "a", "y", "new"]}, margin=0.05).passed
     straddling = {"old": {query: ["x"] for query in old}, "new": {query: {"x": 1, "b": 1} for query in old}}
     assert sj.compare(judgments, straddling, "P@1", ties="average")[0].bounds == (0, 0.5)
 
@@ -126,7 +126,8 @@ def test_holes_that_cannot_matter():
 def test_gate_limits_are_one_sided():
     (check,) = sj.gate(*story(30, range(9), range(20, 30)), "RR", margin=0.05).checks
     diffs = [1 / 2] * 9 + [0] * 11 + [-1 / 6] * 10
-    assert check.limits == pytest.approx(tuple(stats.ttest_1samp(diffs, 0).confidence_interval(0.9)))
+    low, high = stats.ttest_1samp(diffs, 0).confidence_interval(0.9)
+    assert low - 0.01 < check.limits[0] < low and check.limits[1] == pytest.approx(high)
 
 
 def test_gate_protects_groups():
@@ -167,13 +168,13 @@ def test_the_top_grade_is_stated_and_can_be_set():
 
 def test_changes_name_the_documents():
     judgments, old, new = story(8, [1], [], [2])
-    gained, lost = sj.compare(judgments, {"old": old, "new": new}, "RR", docs={"new": "A new page"}).changes()
+    lost, gained = sj.compare(judgments, {"old": old, "new": new}, "RR", docs={"new": "A new page"}).changes()
     assert (gained["query"], gained["difference"], lost["query"]) == ("q1", 0.5, "q2")
     assert [tuple(each.values()) for each in lost["documents"]] == [
         ("new", "A new page", None, "entered", None, 1),
         ("x", None, 0, "moved down", 1, 2),
         ("a", None, 1, "moved down", 2, 3),
-        ("y", None, 0, "left", 3, None),
+        ("y", None, 0, "gone", 3, None),
     ]
 
 

@@ -75,12 +75,12 @@ def test_page(page, tmp_path, monkeypatch, request):
             elif kind == "sh":
                 for line in re.findall(r"^(?:uv run --no-dev )?searchjudge (.*)", text, re.MULTILINE):
                     name, *arguments = shlex.split(line, comments=True)
-                    commands.commands[name].make_context(name, arguments)
+                    commands.commands[name].make_context(name, arguments, **commands.context_settings)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_options_exist(page):
-    text = page.read_text(encoding="utf-8")
+    text = re.sub(r"(?ms)^```yaml$.*?^```$", "", page.read_text(encoding="utf-8"))  # the workflow has its own test
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         path = Path(page.parent, target)
         assert path.exists(), target

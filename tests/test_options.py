@@ -44,6 +44,7 @@ FLAGS = {
     "conflicts": "--conflicts newest",
     "grades": "--grades bad=0,fair=1,good=2",
     "chunked_judgments": "--chunked-judgments",
+    "catalogue": "--catalogue ../catalogue.txt",
     "subtopics": "--subtopics",
     "model_labels": "--model-labels labels.csv",
     "assessor": "--assessor ann",
@@ -111,6 +112,8 @@ def plain(option, made):
     """What the disguised rows, read with the option, stand for."""
     if option == "assessor":
         return made | {"j": [row for row in made["j"] if row["assessor"] == "ann"]}
+    if option == "catalogue":
+        return made | {"j": [row for row in made["j"] if row["doc_id"][-1] != "0"]}
     if option == "model_labels":
         return made | {"j": made["j"] + [row | {"assessor": "m"} for row in made["labels"] if row["doc_id"][-1] > "4"]}
     return made
@@ -150,6 +153,7 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
         return {key: value for key, value in done.json.items() if not key.startswith("note")}
 
     made = tables()
+    (tmp_path / "catalogue.txt").write_text("".join(f"x.org/é{number}\n" for number in range(1, 9)))
     hidden = {name: list(disguised(option, name, rows)) for name, rows in made.items()}
     form = {"ending": "xlsx" if option == "sheet" else "csv", "encoding": "cp1252" if option == "encoding" else "utf-8"}
     also = FLAGS["chunks"] if option == "chunked_judgments" else ""

@@ -7,9 +7,7 @@ import pytest
 from samples import ROOT
 
 FOLDER = ROOT / "tests/real-inputs"
-# These are about gates, queries that found nothing, and changed text, which searchjudge does not yet get right.
-OPEN = ("gate_", "found_nothing", "quepid_detailed_zero_results", "other_query_same_id", "document_changed")
-CASES = [case for case in json.loads((FOLDER / "cases.json").read_text("utf-8")) if not case["name"].startswith(OPEN)]
+CASES = json.loads((FOLDER / "cases.json").read_text("utf-8"))
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ def test_an_empty_side_scores_zero(retrieved, relevant):
 
 def test_a_repeated_result_counts_once():
     score = sj.score(["a", "a", "b"], {"a"})
-    assert score.precision == 1 / 2
+    assert score.precision == 1 / 3
     assert "duplicate" in score.notes[0]
 
 

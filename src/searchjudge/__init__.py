@@ -41,7 +41,8 @@ if TYPE_CHECKING:
     from searchjudge.errors import InputError, Note, Place, Remedy
     from searchjudge.measures.registry import Cutoff, measure
     from searchjudge.ranking.hits import Hits, Ranked
-    from searchjudge.statistics.verdicts import Check, Verdict
+    from searchjudge.statistics.gates import Check
+    from searchjudge.statistics.verdicts import Verdict
     from searchjudge.web.server import Server, judge
 
 _HOMES = {
@@ -72,7 +73,8 @@ _HOMES = {
     "errors": "InputError Note Place Remedy",
     "measures.registry": "Cutoff measure",
     "ranking.hits": "Hits Ranked",
-    "statistics.verdicts": "Check Verdict",
+    "statistics.gates": "Check",
+    "statistics.verdicts": "Verdict",
     "web.server": "Server judge",
 }
 __all__ = [

@@ -12,7 +12,7 @@ TextFormat = Literal["table", "json", "csv", "markdown", "latex"]
 PlotKind = Literal["all", "raw", "interpolated", "mean", "ranks"]
 
 UnjudgedInScores = Literal["irrelevant", "estimate"]
-UnjudgedInGates = Literal["auto", "bounds", "irrelevant"]
+UnjudgedInReports = Literal["auto", "bounds", "irrelevant"]
 Unjudged = Literal["auto", "bounds", "irrelevant", "estimate"]
 
 Test = Literal["t", "randomisation", "randomization", "tukey"]

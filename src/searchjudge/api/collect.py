@@ -12,7 +12,7 @@ from searchjudge.api.keywords import Keyed
 from searchjudge.api.run import Run
 from searchjudge.api.shown import Summary
 from searchjudge.data.headers import PUBLIC
-from searchjudge.data.runs import TableRun
+from searchjudge.data.runs import LATENCY, TableRun
 from searchjudge.disk import FilePath
 from searchjudge.engines.collecting import Collector, Query, rows_of
 from searchjudge.errors import InputError, Note, counted, listed, note, quoted
@@ -20,13 +20,12 @@ from searchjudge.formats import texts
 from searchjudge.formats.files import stem
 from searchjudge.formats.journal import Journal
 from searchjudge.formats.options import Options, Pairs, Reading
-from searchjudge.formats.tables import EXTRA
 from searchjudge.formats.write import format_of, write
 from searchjudge.inputs.given import Loaded
 from searchjudge.inputs.outputs import guard
 from searchjudge.transport import Progress
 
-_AS_READ = {public: own for own, public in PUBLIC.items()} | {"latency_ms": f"{EXTRA}latency_ms"}
+_AS_READ = {public: own for own, public in PUBLIC.items()} | {"latency_ms": LATENCY}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,11 +48,13 @@ class Collected(Summary, Loaded):
         return Run(self)
 
     def __searchjudge_input__(self) -> TableRun:
-        rows = self.details.rename(_AS_READ)
+        everything = self.details.rename(_AS_READ)
+        rows = everything.drop_nulls("doc")
         run = TableRun(
             self.name, *TableRun.parts_of(rows.select("query", "doc", score=-pl.col("rank").cast(pl.Float64)))
         )
         run.details, run.has_scores, run.notes = rows, False, self.notes
+        run.empty = everything.filter(pl.col("doc").is_null())["query"].to_list()
         return run
 
 
@@ -102,7 +103,7 @@ def collect(
             raise _failure(failures, len(asked), can_resume=output is not None)
         answers = [journal.done[query] for query in asked]
         rows = rows_of(asked, answers)
-        if rows.is_empty():
+        if not (count := rows["doc"].count()):
             journal.finish()
             raise InputError("The engine found nothing for any query. Check the index and its fields.", kind="empty")
         notes = _notes(
@@ -114,10 +115,10 @@ def collect(
     median, slow = np.percentile([latency for _, latency in answers], [50, 95]).tolist()
     into = "" if output is None else f" into {output}"
     message = (
-        f"Collected {counted(len(rows), 'result')} for {counted(len(asked), 'query')}{into}. "
+        f"Collected {counted(count, 'result')} for {counted(len(asked), 'query')}{into}. "
         f"Latency: median {median:.0f} ms, 95th percentile {slow:.0f} ms."
     )
-    figures = {"queries": len(asked), "results": len(rows), "median_ms": median, "p95_ms": slow}
+    figures = {"queries": len(asked), "results": count, "median_ms": median, "p95_ms": slow}
     return Collected(
         message, figures, "run" if output is None else stem(os.fspath(output)), rows.rename(PUBLIC), notes=notes
     )

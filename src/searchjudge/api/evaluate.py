@@ -1,24 +1,34 @@
 """How good is each run?"""
 
-from typing import Protocol, Unpack, get_args
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol, Unpack, get_args
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, ReadingOptions
+from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
 from searchjudge.api.shown import Result, shown_as
+from searchjudge.api.todo import guard_todo, written
 from searchjudge.choices import Ties, UnjudgedInScores
+from searchjudge.data.arrays import Array
 from searchjudge.data.headers import GROUPS, WEIGHTS
-from searchjudge.errors import InputError, Note, Voice, one_of
+from searchjudge.disk import FilePath
+from searchjudge.errors import InputError, Note, Voice, one_of, remedy
 from searchjudge.evaluation.scores import scores_of
 from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.dataset import read_dataset
-from searchjudge.inputs.loading import Inputs, options_for, with_marks_on_runs, with_runs
+from searchjudge.inputs.loading import Inputs, for_scoring, options_for, with_marks_on_runs, with_runs
 from searchjudge.inputs.matrices import as_pairs
+from searchjudge.inputs.scope import ids_in
 from searchjudge.inputs.slices import groups_of, held, weights_of
+from searchjudge.inputs.texts import described
 from searchjudge.measures.names import Names, parse_all
 from searchjudge.render.scores import parts
 from searchjudge.render.views import Part
 from searchjudge.results import scores
+
+if TYPE_CHECKING:
+    from searchjudge.evaluation.estimating import Estimate
 
 
 class DaskClient(Protocol):
@@ -49,7 +59,7 @@ class Scores(Result, scores.Scores):
 class Evaluator:
     """Judgments and measures, prepared once for many runs or a training loop.
 
-    judgments, measures, ties, unjudged, groups, weights, queries, seed, options: as for `evaluate`.
+    judgments, measures, ties, unjudged, groups, weights, over, queries, seed, options: as for `evaluate`.
 
     >>> evaluator = sj.Evaluator({"q": ["a"]}, ["RR"])
     >>> [evaluator.evaluate({"q": ranking})["RR"] for ranking in (["a", "b"], ["b", "a"])]
@@ -66,6 +76,7 @@ class Evaluator:
         unjudged: UnjudgedInScores = "irrelevant",
         groups: Keyed | None = None,
         weights: Keyed | None = None,
+        over: Over = "judged",
         queries: Keyed | None = None,
         seed: int = 0,
         **options: Unpack[ReadingOptions],
@@ -76,6 +87,7 @@ class Evaluator:
         self._seed = seed
         self._reading = Reading(options_for(self._measures, options))
         self._dataset = read_dataset(judgments, self._reading, queries=queries, fill_with_labels=not self._estimates)
+        self._over = over if isinstance(over, str) and not os.path.exists(over) else ids_in(over, self._reading)
         self._groups, self._weights = held(groups, GROUPS, self._reading), held(weights, WEIGHTS, self._reading)
 
     @public
@@ -89,30 +101,48 @@ class Evaluator:
         reading = Reading(self._reading.options, self._reading.matched_columns)
         return self._evaluate(run, reading, cluster, per_query=per_query)
 
-    def _evaluate(self, run: object, reading: Reading, cluster: object, *, per_query: bool) -> Scores:
-        inputs = with_runs(self._dataset, run, reading) if cluster is None else Inputs(self._dataset, [], reading)
-        measured, notes = self._measure(inputs, run, cluster)
+    def _evaluate(
+        self, run: object, reading: Reading, cluster: object, *, per_query: bool, todo: FilePath | None = None
+    ) -> Scores:
+        if cluster is None:
+            inputs = for_scoring(with_runs(self._dataset, run, reading), self._over)
+        elif self._estimates or self._over != "judged":
+            raise InputError("works with neither estimates nor another choice of queries.", subject="cluster")
+        else:
+            inputs = Inputs(self._dataset, [], reading)
         groups, weights = groups_of(inputs, self._groups), weights_of(inputs, self._weights)
+        estimate = self._estimate(inputs, weights) if self._estimates else None
+        measured = estimate.measured if estimate else self._measure(inputs, run, cluster)
         result = scores_of(
-            inputs.judgments, measured, self._measures, groups=groups, weights=weights, show_queries=per_query
+            inputs.judgments,
+            measured,
+            self._measures,
+            groups=groups,
+            weights=weights,
+            show_queries=per_query,
+            estimate=estimate,
         )
+        notes: list[Note] = []
+        if estimate:
+            pairs, size = estimate.todo(result.values[measured[0].name])
+            result = replace(result, to_judge=pairs, next_round=size)
+            notes = [] if todo is None else written(described(inputs, pairs), size, inputs.judgments.top_grade, todo)
         return shown_as(Scores, result, inputs.notes(), notes)
 
-    def _measure(self, inputs: Inputs, shards: object, cluster: object) -> tuple[list[MeasuredRun], list[Note]]:
-        if cluster is not None and self._estimates:
-            raise InputError("cannot be 'estimate' on a cluster.", subject="unjudged")
-        if cluster is not None:
-            from searchjudge.cluster import measure_shards
+    def _estimate(self, inputs: Inputs, weights: Array | None) -> "Estimate":
+        from searchjudge.evaluation.estimating import estimate_runs
 
-            return measure_shards(cluster, inputs, shards, self._measures, average=self._average), []
-        if self._estimates:
-            from searchjudge.evaluation.estimating import estimate_runs
+        judgments, labels = inputs.judgments, inputs.dataset.labels
+        return estimate_runs(
+            judgments, labels, inputs.runs, self._measures, average=self._average, seed=self._seed, weights=weights
+        )
 
-            labels = inputs.dataset.labels
-            return estimate_runs(
-                inputs.judgments, labels, inputs.runs, self._measures, average=self._average, seed=self._seed
-            )
-        return measure_runs(inputs.judgments, inputs.runs, self._measures, average=self._average), []
+    def _measure(self, inputs: Inputs, shards: object, cluster: object) -> list[MeasuredRun]:
+        if cluster is None:
+            return measure_runs(inputs.judgments, inputs.runs, self._measures, average=self._average)
+        from searchjudge.cluster import measure_shards
+
+        return measure_shards(cluster, inputs, shards, self._measures, average=self._average)
 
 
 @public
@@ -126,7 +156,11 @@ def evaluate(
     unjudged: UnjudgedInScores = "irrelevant",
     groups: Keyed | None = None,
     weights: Keyed | None = None,
+    over: Over = "judged",
     queries: Keyed | None = None,
+    docs: Keyed | None = None,
+    todo: FilePath | None = None,
+    force: bool = False,
     seed: int = 0,
     cluster: str | DaskClient | None = None,
     **options: Unpack[ReadingOptions],
@@ -140,7 +174,10 @@ def evaluate(
     ties: "id" orders equal scores by document id, as trec_eval does. "average" gives the mean over all orders.
     unjudged: "irrelevant", or "estimate" to fill in unjudged results from how all the given runs rank them.
     groups, weights: a value for each query: a mapping, a table, or the name of a column in the inputs or in `queries`.
-    queries: a table of the queries.
+    over: the queries that a mean is over. "judged" ones, and those that found nothing; those judged and "answered" by
+        every run; "all" that the runs have; or those of a file or a list.
+    queries, docs: a table of the queries, and the documents' text.
+    todo, force: with estimates, a sheet or a study for the pairs to judge; and whether to overwrite a sheet.
     seed: for the draws of an estimate.
     cluster: a Dask scheduler's address or client, or "here". Each run is then a file or a folder of shards.
     options: see `ReadingOptions`.
@@ -156,11 +193,19 @@ def evaluate(
         unjudged=unjudged,
         groups=groups,
         weights=weights,
+        over=over,
         queries=queries,
         seed=seed,
         **options,
     )
+    if todo is not None and unjudged != "estimate":
+        raise InputError(
+            "lists the pairs that narrow an estimate.", remedy("To ask for one", unjudged="estimate"), subject="todo"
+        )
+    guard_todo(todo, [judgments, run, groups, weights, over, queries, docs], evaluator._reading.options, force=force)
     runs: object = run
+    if docs is not None:
+        evaluator._dataset = replace(evaluator._dataset, docs=docs)
     if cluster is None:
         evaluator._dataset, runs = with_marks_on_runs(evaluator._dataset, run, evaluator._reading)
-    return evaluator._evaluate(runs, evaluator._reading, cluster, per_query=per_query)
+    return evaluator._evaluate(runs, evaluator._reading, cluster, per_query=per_query, todo=todo)

@@ -1,30 +1,37 @@
 """May this change ship?"""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Unpack, get_args
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, ReadingOptions
-from searchjudge.api.todo import Judgeable, finished, guard_todo
-from searchjudge.choices import Ties, UnjudgedInGates
+from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
+from searchjudge.api.todo import Judgeable, check_scope, finished, guard_todo
+from searchjudge.choices import Ties, Unjudged
 from searchjudge.disk import FilePath
-from searchjudge.errors import InputError, Voice, one_of
+from searchjudge.errors import InputError, Voice, at_least, one_of
 from searchjudge.evaluation.contest import DEFAULT_MEASURES, Contest
 from searchjudge.evaluation.gating import gate_of, protected
+from searchjudge.evaluation.rules import Demands
 from searchjudge.formats.files import is_path
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.loading import load, options_for
-from searchjudge.inputs.slices import groups_of
-from searchjudge.measures.names import Names, parse_all
+from searchjudge.inputs.scope import ids_in
+from searchjudge.inputs.slices import groups_of, weights_of
+from searchjudge.measures.names import Names, parse, parse_all
+from searchjudge.measures.registry import Measure
 from searchjudge.render.gates import parts
 from searchjudge.render.views import Part
 from searchjudge.results import verdicts
 from searchjudge.statistics.verdicts import checked_alpha
 
+Margin = float | Mapping[str, float]
+
 
 class Gate(Judgeable, verdicts.Gate):
-    """A `Check` for each measure and group, and the worst of them as `status`. It is true only if it passed.
+    """Its `checks` and further `rules`, and the worst of them as `status`. It is true only if it passed.
 
     >>> result = sj.gate("examples/two-engines.csv", margin=0.1)
     >>> result.status, result.exit_status, result.checks[0].queries, result.write_todo("todo.csv")["pairs"]
@@ -41,7 +48,15 @@ class GateOptions(ReadingOptions, total=False):
     alpha: float
     groups: Keyed | None
     protect: str | Sequence[str]
-    unjudged: UnjudgedInGates
+    over: Over
+    weights: Keyed | None
+    must_hold: Keyed | None
+    max_newly_empty: int | None
+    max_latency: float | None
+    max_slowdown: float | None
+    changes: int
+    seed: int
+    unjudged: Unjudged
     ties: Ties
     queries: Keyed | None
     docs: Keyed | None
@@ -56,11 +71,19 @@ def gate(
     candidate: Input | None = None,
     measures: Names = None,
     *,
-    margin: float,
+    margin: Margin,
     alpha: float = 0.05,
     groups: Keyed | None = None,
     protect: str | Sequence[str] = (),
-    unjudged: UnjudgedInGates = "auto",
+    over: Over = "judged",
+    weights: Keyed | None = None,
+    must_hold: Keyed | None = None,
+    max_newly_empty: int | None = None,
+    max_latency: float | None = None,
+    max_slowdown: float | None = None,
+    changes: int = 0,
+    seed: int = 0,
+    unjudged: Unjudged = "auto",
     ties: Ties = "id",
     queries: Keyed | None = None,
     docs: Keyed | None = None,
@@ -70,30 +93,69 @@ def gate(
 ) -> Gate:
     """Decide whether the candidate is surely no more than a margin below the baseline, on each measure.
 
-    judgments, groups, ties: as for `evaluate`.
+    judgments, over, groups, weights, ties, seed: as for `evaluate`.
     baseline, candidate: the two runs. With neither, the two in the judgments' own sheet.
-    margin: the largest drop that may ship.
+    margin: the largest drop that may ship, or {measure: margin}, in which "" stands for all the others.
     alpha: the chance of error on each side.
     protect: the groups that must each pass too. With `groups` alone, all must.
-    measures, unjudged, queries, docs, todo, force: as for `compare`.
+    must_hold: queries that must not get worse on any of the measures: a list of ids, or a file.
+    max_newly_empty: how many queries may find nothing that found something before.
+    max_latency, max_slowdown: the most for the 95th percentile of latency: in milliseconds, and over the baseline's.
+    measures, unjudged, changes, queries, docs, todo, force: as for `compare`.
     options: see `ReadingOptions`.
 
     >>> sj.gate({"q": ["a"]}, {"q": ["a", "b"]}, {"q": ["a", "b"]}, margin=0.01).passed
     True
     """
-    if not 0 <= margin < math.inf:
-        raise InputError(
-            f"is {margin}, but must be 0 or more: the largest drop that may ship, such as 0.01.", subject="margin"
-        )
-    one_of("unjudged", unjudged, get_args(UnjudgedInGates))
-    parsed, alpha = parse_all(measures, DEFAULT_MEASURES), checked_alpha(alpha)
+    check_scope(over, one_of("unjudged", unjudged, get_args(Unjudged)))
+    at_least(0, max_newly_empty=max_newly_empty, max_latency=max_latency, max_slowdown=max_slowdown, changes=changes)
+    named = [name for name in margin if name] if isinstance(margin, Mapping) and "" not in margin else None
+    parsed, alpha = parse_all(measures, named or DEFAULT_MEASURES), checked_alpha(alpha)
+    margins = _margins(margin, parsed)
     reading, given = Reading(options_for(parsed, options)), [each for each in (baseline, candidate) if each is not None]
-    guard_todo(todo, [judgments, *given, groups, queries, docs], reading.options, force=force)
-    runs = given if all(map(is_path, given)) else dict(zip(("baseline", "candidate"), given, strict=False))
-    inputs = load(judgments, runs, reading, queries=queries, docs=docs, only_these_runs=len(given) == 2)
+    guard_todo(todo, [judgments, *given, groups, weights, over, must_hold, queries, docs], reading.options, force=force)
+    inputs = load(
+        judgments,
+        given if all(map(is_path, given)) else dict(zip(("baseline", "candidate"), given, strict=False)),
+        reading,
+        queries=queries,
+        docs=docs,
+        fill_with_labels=unjudged != "estimate",
+        only_these_runs=len(given) == 2,
+        over=over,
+        open_queries=unjudged != "irrelevant",
+    )
     slices = protected(groups_of(inputs, groups), [protect] if isinstance(protect, str) else protect)
-    contest = Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties)
-    return finished(Gate, gate_of(contest, slices, margin, alpha), inputs, todo)
+    is_one_id = isinstance(must_hold, str) and not os.path.exists(must_hold)
+    held = [] if must_hold is None else ids_in([must_hold] if is_one_id else must_hold, reading)
+    contest = Contest(
+        inputs.judgments,
+        inputs.runs,
+        parsed,
+        unjudged=unjudged,
+        ties=ties,
+        labels=inputs.dataset.labels,
+        seed=seed,
+        weights=weights_of(inputs, weights),
+    )
+    demands = Demands(held, max_newly_empty, max_latency, max_slowdown)
+    return finished(Gate, gate_of(contest, slices, margins, alpha, demands, changes), inputs, todo)
+
+
+def _margins(margin: Margin, measures: Sequence[Measure]) -> dict[str, float]:
+    given = dict(margin) if isinstance(margin, Mapping) else {"": margin}
+    for value in given.values():
+        if not isinstance(value, Real) or not 0 <= value < math.inf:
+            problem = f"is {value!r}, but must be 0 or more: the largest drop that may ship, such as 0.01."
+            raise InputError(problem, subject="margin")
+    by_key = {name and parse(name).column.key: float(value) for name, value in given.items()}
+    if unused := [
+        name for name in given if name and parse(name).column.key not in {each.column.key for each in measures}
+    ]:
+        raise InputError(f"names {unused[0]}, which is not among the measures.", subject="margin")
+    if lacking := [each.label for each in measures if each.column.key not in by_key and "" not in by_key]:
+        raise InputError(f"gives none for {lacking[0]}.", subject="margin")
+    return {each.label: by_key.get(each.column.key, by_key.get("", 0)) for each in measures}
 
 
 @public
@@ -103,7 +165,7 @@ def assert_no_regression(
     candidate: Input,
     measures: Names = None,
     *,
-    margin: float,
+    margin: Margin,
     **options: Unpack[GateOptions],
 ) -> Gate:
     """For tests: raise AssertionError, with the gate's summary, unless the gate passes.

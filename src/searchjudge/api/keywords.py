@@ -29,6 +29,8 @@ Input = File | Loaded | Frame | ByQuery | HasDict | Iterable[object]
 # Something for each query, document or run: a table, a mapping, or for queries a plain list.
 Keyed = File | Frame | ByQuery | Iterable[object]
 
+Over = Literal["judged", "answered", "all"] | Keyed
+
 
 class FileOptions(TypedDict, total=False):
     """How to read any file.
@@ -65,6 +67,7 @@ class GradeOptions(RunOptions, total=False):
     grades: {mark: number}, to say what words mean or to reverse a scale.
     conflicts: what counts where one person gave a pair two grades: the lower "median", the "newest" or the "highest".
     chunked_judgments: the judged ids are chunks too.
+    catalogue: the documents that still exist: a collection, a table or a list of ids. Judgments of others are left out.
     subtopics: the judgments are by subtopic.
     model_labels: bring in a model's labels: its name in a study, True or "any" for the only one, or an input.
     """
@@ -72,6 +75,7 @@ class GradeOptions(RunOptions, total=False):
     grades: Pairs | None
     conflicts: Conflicts
     chunked_judgments: bool
+    catalogue: Keyed | None
     subtopics: bool
     model_labels: Input | Literal[True, False] | None
 

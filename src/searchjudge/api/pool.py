@@ -12,10 +12,11 @@ from searchjudge.api.shown import Summary
 from searchjudge.choices import Strategy
 from searchjudge.data.headers import WRITTEN
 from searchjudge.disk import FilePath, text_of
-from searchjudge.errors import at_least, counted
+from searchjudge.errors import InputError, at_least, counted
 from searchjudge.formats.files import is_path, is_study_name
 from searchjudge.formats.options import Options, Pairs, Reading
 from searchjudge.formats.write import check_sheet_name, write_pool
+from searchjudge.inputs import drift
 from searchjudge.inputs.dataset import read_dataset
 from searchjudge.inputs.given import Loaded, is_nothing, several
 from searchjudge.inputs.loading import with_runs
@@ -53,6 +54,7 @@ def pool(
     budget: int | None = None,
     strategy: Strategy = "depth",
     skip: Input | None = None,
+    rejudge: bool = False,
     queries: Keyed | None = None,
     docs: Keyed | None = None,
     scale: Pairs | None = None,
@@ -70,6 +72,7 @@ def pool(
     budget: the most pairs to choose.
     strategy: which pairs a budget goes to.
     skip: what is judged already.
+    rejudge: also offer skipped pairs whose title or text has changed. In the sheet, their new grades are rulings.
     queries: their text. Only these queries are pooled.
     docs: the documents' text.
     scale: the grades and their names, as {0: "No", 1: "Yes"}. By default 0 to 3.
@@ -85,6 +88,12 @@ def pool(
     study, sheet = (output, None) if output is not None and is_study_name(output) else (None, output)
     request, reading = Request.checked(strategy, depth, budget, seed, study), Reading(Options(**options))
     at_least(1, per_pair=per_pair)
+    if rejudge and study is not None:
+        problem = (
+            "needs a sheet as its output, since a study keeps the text that its assessors saw. Skip the study, and "
+            "convert the filled sheet into it."
+        )
+        raise InputError(problem, subject="rejudge")
     terms = Terms(parse_scale(scale) if scale else None, text_of(guidelines), per_pair)
     if sheet is not None:
         check_sheet_name(sheet)
@@ -92,8 +101,10 @@ def pool(
 
     dataset = read_dataset(_judged(skip, study), reading, queries=queries, docs=docs, so_far=True)
     inputs = with_runs(dataset, runs, reading)
-    planned = plan(inputs, request)
-    later, notes = 0, inputs.run_notes() + planned.notes
+    drift.check_queries(inputs.dataset, inputs.runs, in_studies=False)
+    changed = drift.changed_pairs(inputs.dataset, inputs.runs, reading)
+    planned = plan(inputs, request, changed if rejudge else changed.clear())
+    later, notes = 0, inputs.run_notes() + planned.notes + ([] if rejudge else drift.on_changed(changed))
     if output is not None or docs is not None:
         notes += on_missing_text(planned.stored if request.is_live else planned.chosen, has_collection=docs is not None)
     if study is not None:

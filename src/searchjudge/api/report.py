@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Unpack, get_args
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, ReadingOptions
+from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
 from searchjudge.api.shown import Summary
-from searchjudge.choices import Correction, Test, Ties, UnjudgedInGates
+from searchjudge.api.todo import check_scope
+from searchjudge.choices import Correction, Test, Ties, UnjudgedInReports
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, one_of
 from searchjudge.evaluation.contest import Contest
@@ -19,6 +20,7 @@ from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.loading import load, options_for
 from searchjudge.inputs.outputs import guard
+from searchjudge.inputs.slices import groups_of, weights_of
 from searchjudge.inputs.texts import with_text
 from searchjudge.measures.names import Names, parse_all
 from searchjudge.render.page import page
@@ -42,8 +44,11 @@ def report(
     alpha: float = 0.05,
     draws: int | None = None,
     seed: int = 0,
-    unjudged: UnjudgedInGates = "auto",
+    unjudged: UnjudgedInReports = "auto",
     ties: Ties = "id",
+    over: Over = "judged",
+    groups: Keyed | None = None,
+    weights: Keyed | None = None,
     queries: Keyed | None = None,
     docs: Keyed | None = None,
     **options: Unpack[ReadingOptions],
@@ -55,6 +60,7 @@ def report(
     title: its heading.
     at: the cutoffs for the tables by rank and for the curves, if not every rank.
     judgments, runs, baseline, test, correction, alpha, draws, seed, unjudged, ties, queries, docs: as for `compare`.
+    over, groups, weights: likewise. The curves are not weighted.
     options: see `ReadingOptions`.
 
     >>> sj.report("examples/two-engines.csv", output="report.html").message
@@ -62,13 +68,22 @@ def report(
     """
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
-    one_of("unjudged", unjudged, get_args(UnjudgedInGates))
+    one_of("unjudged", unjudged, get_args(UnjudgedInReports))
+    check_scope(over, unjudged)
     method, parsed = Method.checked(test, correction, alpha, draws, seed), parse_all(measures, DEFAULT_MEASURES)
     reading, cutoffs = Reading(options_for(parsed, options)), checked_cutoffs(at)
-    guard(output, [judgments, runs, queries, docs], reading.options, force=True)
-    inputs = load(judgments, runs, reading, queries=queries, docs=docs)
+    guard(output, [judgments, runs, queries, docs, over, groups, weights], reading.options, force=True)
+    inputs = load(
+        judgments, runs, reading, queries=queries, docs=docs, over=over, open_queries=unjudged != "irrelevant"
+    )
     result = report_of(
-        Contest(inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties), baseline, method, cutoffs
+        Contest(
+            inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties, weights=weights_of(inputs, weights)
+        ),
+        baseline,
+        method,
+        cutoffs,
+        groups_of(inputs, groups),
     )
     result = replace(
         result, evidence=with_text(result.evidence, inputs), notes=list(dict.fromkeys(inputs.notes() + result.notes))

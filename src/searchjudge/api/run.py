@@ -99,7 +99,7 @@ class Run(Loaded):
 
         depth: how many, or None for all.
         """
-        rows = self._run.top(depth).rename(PUBLIC)
+        rows = self._run.top(depth, copies=True).rename(PUBLIC)
         return rows if self._run.has_scores else rows.with_columns(score=pl.lit(None, pl.Float64))
 
     def to_frame(self) -> pl.DataFrame:
@@ -108,9 +108,15 @@ class Run(Loaded):
 
     def to_dict(self) -> dict[str, dict[str, float]]:
         """{query: {doc: score}}, best first. A run without scores gets ones that give its order."""
-        rows = self.top().group_by("query_id", maintain_order=True)
-        scores = pl.col("score") if self._run.has_scores else (pl.len() - pl.col("rank") + 1).cast(pl.Float64)
-        return {
+        rows = (
+            self.top()
+            .unique(["query_id", "doc_id"], keep="first", maintain_order=True)
+            .group_by("query_id", maintain_order=True)
+        )
+        scores = (
+            pl.col("score") if self._run.has_scores else (pl.col("rank").max() - pl.col("rank") + 1).cast(pl.Float64)
+        )
+        return {query: {} for query in self._run.empty} | {
             query: dict(zip(docs, values, strict=True))
             for query, docs, values in rows.agg("doc_id", scores).iter_rows()
         }
@@ -121,7 +127,7 @@ class Run(Loaded):
 
         queries: their ids.
         """
-        known = pl.Series(self.queries, dtype=pl.String)
+        known = pl.Series(list(dict.fromkeys(self.queries + self._run.empty)), dtype=pl.String)
         return self._of(HeldRun(self._run, known.gather(places_of_queries(known, queries))), self._read_with["order"])
 
     @public

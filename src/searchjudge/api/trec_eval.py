@@ -60,7 +60,10 @@ def trec_eval(
     one_of("version", str(version), map(str, get_args(TrecVersion)))
     requested = requested_measures([measures] if isinstance(measures, str) else measures, version)
     inputs = load(
-        judgments, run, Reading(Options(encoding=encoding, single_precision=version == 9, scores_decide=True))
+        judgments,
+        run,
+        Reading(Options(encoding=encoding, single_precision=version == 9, scores_decide=True)),
+        over=None,
     )
     loaded, *others = inputs.runs
     if others:

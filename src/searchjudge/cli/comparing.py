@@ -10,10 +10,11 @@ from searchjudge import choices
 from searchjudge.cli import shared
 from searchjudge.cli.shared import cli, flag, judged, option, show
 from searchjudge.disk import open_plain
+from searchjudge.render.views import as_markdown
 
 alpha = option("--alpha", type=float, default=0.05, help="The significance level.")
-todo = shared.together(
-    option("--todo", metavar="FILE", help="Write the pairs to judge, most decisive first."), shared.force
+changes = option(
+    "--changes", type=click.IntRange(min=0), default=0, help="Show this many losses and gains, with their documents."
 )
 method = shared.together(
     option("--baseline", metavar="NAME", help="The run to compare with, if not the first."),
@@ -38,6 +39,13 @@ method = shared.together(
 )
 
 
+def _margins(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, _, value in (each.rpartition("=") for each in given)}
+    except ValueError:
+        raise click.BadParameter("Give a number such as 0.01, or a measure with its number, as in P@10=0.05.") from None
+
+
 def unjudged(literal: object) -> shared.Decorator:
     return option(
         "--unjudged",
@@ -54,10 +62,9 @@ def unjudged(literal: object) -> shared.Decorator:
 @method
 @unjudged(choices.Unjudged)
 @flag("--ppi", help="Combine --model-labels on all queries with judgments on a random sample.")
-@option(
-    "--changes", type=click.IntRange(min=0), default=0, help="Show this many gains and losses, with their documents."
-)
-@todo
+@changes
+@shared.slices
+@shared.todo
 @shared.ties
 @shared.texts
 @shared.output_format
@@ -74,33 +81,51 @@ def compare(runs: tuple[str, ...], **options: Any) -> None:
 @click.argument("judgments")
 @click.argument("baseline", required=False)
 @click.argument("candidate", required=False, metavar="[RUN]")
-@option("--margin", type=float, required=True, help="The largest drop that may ship, such as 0.01.")
+@option(
+    "--margin",
+    metavar="[MEASURE=]DROP",
+    multiple=True,
+    required=True,
+    callback=_margins,
+    help="The largest drop that may ship, such as 0.01. Repeat to give a measure its own.",
+)
 @shared.more_judgments
 @shared.measures
 @alpha
-@shared.groups
+@shared.slices
 @option("--protect", metavar="GROUP", multiple=True, help="A group that must pass too. With --groups alone, all must.")
+@option("--must-hold", metavar="ID|FILE", multiple=True, help="A query that must not get worse, or a file of them.")
+@option("--max-newly-empty", metavar="N", type=click.IntRange(min=0), help="How many queries may newly find nothing.")
+@option("--max-latency", metavar="MS", type=float, help="The most for the 95th percentile of latency.")
+@option("--max-slowdown", metavar="FACTOR", type=float, help="The most for that over the baseline's, such as 1.2.")
+@changes
 @option("--summary", metavar="FILE", help="Also append a Markdown summary to this file.")
-@unjudged(choices.UnjudgedInGates)
-@todo
+@unjudged(choices.Unjudged)
+@shared.seed
+@shared.todo
 @shared.ties
 @shared.texts
 @shared.output_format
 @shared.reading
-def gate(summary: str | None, **options: Any) -> int:
+def gate(summary: str | None, must_hold: tuple[str, ...], **options: Any) -> int:
     """May this change ship?
 
     Exit status: 0 pass, 1 fail, 2 bad input, 3 needs judging, 4 inconclusive.
     """
+    from searchjudge.formats.options import Reading
     from searchjudge.inputs.outputs import guard
+    from searchjudge.inputs.scope import ids_in
 
-    guard(summary, [*options.values(), click.get_current_context().meta["plugins"]], force=True)
+    guard(summary, [*options.values(), must_hold, click.get_current_context().meta["plugins"]], force=True)
     if summary and options["todo"] and os.path.realpath(summary) == os.path.realpath(options["todo"]):
         raise sj.InputError("must be another file than the sheet of pairs to judge.", subject="summary")
-    result = show(sj.gate, judged(options), **options)
+    held = [query for each in must_hold for query in (ids_in(each, Reading()) if os.path.exists(each) else [each])]
+    result = show(sj.gate, judged(options), must_hold=held, **options)
     if summary:
         with open_plain(summary, "ab") as file:  # CI systems gather every step's summary in one file
-            file.write(f"{result.render('markdown', options['digits'], voice=shared.voice())}\n\n".encode())
+            notes = (as_markdown(f"Note: {each.message.worded(shared.voice())}") for each in result.notes)
+            parts = [result.render("markdown", options["digits"], voice=shared.voice()), *notes]
+            file.write("".join(f"{part}\n\n" for part in parts).encode())
     return result.exit_status
 
 
@@ -111,7 +136,8 @@ def gate(summary: str | None, **options: Any) -> int:
 @shared.at
 @shared.measures
 @method
-@unjudged(choices.UnjudgedInGates)
+@unjudged(choices.UnjudgedInReports)
+@shared.slices
 @shared.ties
 @shared.texts
 @shared.output_format

@@ -34,6 +34,7 @@ def one_measure(default: str | None) -> shared.Decorator:
     help="Which pairs a budget goes to.",
 )
 @option("--skip", metavar="JUDGMENTS", multiple=True, help="What is judged already. Repeat for more.")
+@shared.flag("--rejudge", help="Also offer skipped pairs whose title or text has changed.")
 @shared.texts
 @scale
 @shared.text_file("--guidelines", help="A text file of instructions for a study's assessors.")

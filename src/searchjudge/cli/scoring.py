@@ -25,9 +25,9 @@ per_query = flag("-q", "--per-query", help="Show each query too.")
     default="irrelevant",
     help="What an unjudged result counts as.",
 )
-@shared.groups
-@option("--weights", metavar="FILE|COLUMN", help="Each query's weight, such as its traffic.")
-@shared.queries
+@shared.todo
+@shared.slices
+@shared.texts
 @shared.seed
 @option(
     "--cluster",

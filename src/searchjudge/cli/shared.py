@@ -120,6 +120,9 @@ _READING = {
         help="What counts where one person gave a pair two grades.",
     ),
     "chunked_judgments": flag("--chunked-judgments", help="Map the judged ids too."),
+    "catalogue": option(
+        "--catalogue", metavar="FILE", help="Leave out judgments of documents that this no longer holds."
+    ),
     "subtopics": flag("--subtopics", help="The judgments are by subtopic."),
     "model_labels": option(
         "--model-labels", metavar="MODEL|FILE", help="Bring in a model's labels; 'any' for a study's only model."
@@ -182,7 +185,16 @@ texts = together(queries, option("--docs", metavar="FILE", help="The documents' 
 groups = option(
     "--groups", "--by", metavar="FILE|COLUMN", help="Each query's group: a table, or a column of the inputs."
 )
+slices = together(
+    option("--over", metavar="judged|answered|all|FILE", default="judged", help="The queries that a mean is over."),
+    groups,
+    option("--weights", metavar="FILE|COLUMN", help="Each query's weight, such as its traffic."),
+)
 rel = option("--rel", type=click.FloatRange(min=0, min_open=True), default=1, help="The least grade that is relevant.")
+todo = together(
+    option("--todo", metavar="FILE", help="Write the pairs to judge, in order, or queue them in a study."),
+    flag("--force", help="Overwrite that file."),
+)
 at = option("--at", metavar="5,10,15", callback=numbers(int), help="Only these cutoffs.")
 force = flag("--force", help="Overwrite the output file.")
 

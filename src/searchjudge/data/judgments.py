@@ -1,6 +1,6 @@
 """Judgments: one grade for each judged (query, document) pair, and an index to find them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -42,6 +42,8 @@ class Judgments:
     pooled: bool = False  # the grades are marks on the runs' own results
     unnamed_numbers: bool = False  # nothing in the source but their size tells the grades from scores
     from_table: bool = False  # they may have been through a spreadsheet or pandas
+    waiting: tuple[str, ...] = ()  # queries that were pooled, but have no grade yet
+    ungraded: frozenset[str] = frozenset()  # those among `queries` that count though they have no judgments
     scale_top: float = 0.0  # the best grade that could be given, where the source says
     subtopics: Subtopics | None = None
     details: pl.DataFrame | None = None  # the rows as read, with their lines and any other columns
@@ -139,6 +141,13 @@ class Judgments:
         grades = np.concatenate([self.grades, np.full(len(new), UNLISTED)])[order]
         return replace(self, query=query[order], docs=docs, grades=grades, subtopics=subtopics)
 
+    def with_queries(self, queries: Iterable[str]) -> "Judgments":
+        """These judgments, in which those queries count too."""
+        names = pl.Series(list(queries), dtype=pl.String).unique(maintain_order=True)
+        if (new := names.filter(self.place_of(names) < 0)).is_empty():
+            return self
+        return replace(self, queries=pl.concat([self.queries, new]), ungraded=self.ungraded.union(new))
+
     def only(self, queries: pl.Series) -> "Judgments":
         """The judgments of those among these queries."""
         chosen = self.queries.is_in(queries.implode()).to_numpy()
@@ -156,6 +165,7 @@ class Judgments:
             subtopics=subtopics,
             details=None if details is None else details.filter(pl.col("query").is_in(queries.implode())),
             has_gaps=not self.is_answer_key,
+            waiting=tuple(set(self.waiting).intersection(queries)),
         )
 
     def pairs(self) -> pl.DataFrame:

@@ -47,7 +47,7 @@ def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: b
         single = without_repeats(given, within)
         if len(single) < len(given) and not pooled:
             say("merged", f"merged {counted(len(given) - len(single), 'repeated judgment')} of equal grade.")
-        if "assessor" in single.columns:
+        if {"assessor", "ruling"} & set(single.columns):
             grade = pl.col("grade")
             agreed = grade.filter(grade >= 0).quantile(0.5, "lower").fill_null(-1.0)
             if "ruling" in single.columns:
@@ -65,6 +65,8 @@ def merge(name: str, rows: pl.DataFrame, *, by_subtopic: bool = False, pooled: b
         if left := int((judgments.rows_of(open_pairs) < 0).sum()):
             say("unjudged", f"{counted(left, 'pair')} with an empty mark counted as unjudged.")
             judgments.has_gaps = True
+            pooled_queries = rows.filter(blank)["query"].unique(maintain_order=True)
+            judgments.waiting = tuple(pooled_queries.filter(judgments.place_of(pooled_queries) < 0))
     judgments.notes, judgments.details = notes, rows
     return judgments
 

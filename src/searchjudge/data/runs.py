@@ -18,11 +18,13 @@ T = TypeVar("T")
 Respell = Callable[[pl.Series], pl.Series]
 
 BLOCK_ROWS = 130_000
+COPY = "\0"  # starts the id of a later copy, so that it keeps its place, matches no judgment, and comes last among ties
+LATENCY = "+latency_ms"  # among the details of a collected run
 
 
 @dataclass(frozen=True)
 class Block:
-    """Whole queries, with scores descending and each document once. Tied rows are in no set order."""
+    """Whole queries, with scores descending and each document's later copies marked. Tied rows are in no set order."""
 
     queries: pl.Series
     starts: Array
@@ -32,8 +34,10 @@ class Block:
     repeats: int
 
     @classmethod
-    def settle(cls, queries: pl.Series, starts: Array, docs: pl.Series, scores: Array) -> "Block":
-        """Put grouped rows in order, and drop each later copy of a document."""
+    def settle(
+        cls, queries: pl.Series, starts: Array, docs: pl.Series, scores: Array, *, merge: bool = False
+    ) -> "Block":
+        """Put grouped rows in order, and mark each later copy of a document. With `merge`, copies are dropped."""
         if (order := descending(starts, scores)) is not None:
             docs, scores = docs.gather(order), scores[order]
         hashes = hash_ids(docs)
@@ -42,10 +46,14 @@ class Block:
         keys.sort()
         if not (keys[1:] == keys[:-1]).any():
             return cls(queries, starts, docs, scores, hashes, 0)
-        first = pl.DataFrame({"query": query, "doc": docs}).select(pl.struct(pl.all()).is_first_distinct())
-        keep = first.to_series().arg_true().to_numpy()
+        first = pl.DataFrame({"query": query, "doc": docs}).select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        if not merge:
+            is_new_copy = ~first & ~docs.str.starts_with(COPY)
+            docs = (COPY + docs).zip_with(is_new_copy, docs)
+            return cls(queries, starts, docs, scores, hash_ids(docs), int(is_new_copy.sum()))
+        keep = first.arg_true().to_numpy()
         starts = starts_of(np.bincount(query[keep], minlength=len(queries)))
-        return cls(queries, starts, docs.gather(keep), scores[keep], hashes[keep], len(docs) - len(keep))
+        return cls(queries, starts, docs.gather(keep), scores[keep], hashes[keep], 0)
 
     def only(self, queries: pl.Series) -> "Block":
         chosen = self.queries.is_in(queries.implode()).to_numpy()
@@ -54,8 +62,8 @@ class Block:
         docs = self.docs.gather(rows) + ""  # copied, so that they keep no block in memory
         return Block(self.queries.filter(chosen), starts_of(lengths), docs, self.scores[rows], self.hashes[rows], 0)
 
-    def top(self, depth: int | None, *, with_ties: bool = False) -> pl.DataFrame:
-        """The first results of each query in their final order, and if asked those that tie with the last."""
+    def top(self, depth: int | None, *, with_ties: bool = False, copies: bool = False) -> pl.DataFrame:
+        """The first results of each query in their final order. If asked, also ties with the last, and later copies."""
         lengths = np.diff(self.starts)
         shown = lengths if depth is None else np.minimum(lengths, depth)
         query = np.arange(len(lengths)).repeat(lengths)
@@ -68,12 +76,15 @@ class Block:
         reached = np.bincount(query, minlength=len(lengths))
         shown = reached if with_ties else shown
         kept = spans(starts_of(reached)[:-1], shown)
-        return frame[kept].select(
+        rows_shown = frame[kept].select(
             self.queries.gather(query[kept]).alias("query"),
             "doc",
             pl.Series("rank", spans(np.ones_like(shown), shown)),
             "score",
         )
+        if not (is_copy := rows_shown["doc"].str.starts_with(COPY)).any():
+            return rows_shown
+        return rows_shown.with_columns(pl.col("doc").str.strip_prefix(COPY)) if copies else rows_shown.filter(~is_copy)
 
 
 class Run:
@@ -83,6 +94,7 @@ class Run:
         self.name = name
         self.spelling = spelling
         self.notes: list[Note] = []
+        self.empty: list[str] = []  # the queries that it records as having found nothing
         self.has_scores = True  # if not, the blocks' scores only stand for the order
         self.by_position = False  # only the order of the rows ranks them, so two parts cannot be merged
         self.from_chunks = False  # its ids were mapped from chunks to documents
@@ -90,14 +102,15 @@ class Run:
 
     def take_traits(self, other: "Run") -> None:
         self.has_scores, self.by_position, self.from_chunks = other.has_scores, other.by_position, other.from_chunks
+        self.empty = other.empty
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         """The result of `work` on each block. It may run on several threads, and more than once for a query."""
         raise NotImplementedError
 
-    def top(self, depth: int | None = None, *, with_ties: bool = False) -> pl.DataFrame:
+    def top(self, depth: int | None = None, *, with_ties: bool = False, copies: bool = False) -> pl.DataFrame:
         """The first results of each query: query, doc, rank and score."""
-        return pl.concat(self.scan(lambda block: block.top(depth, with_ties=with_ties)))
+        return pl.concat(self.scan(lambda block: block.top(depth, with_ties=with_ties, copies=copies)))
 
     def first_rows(self, count: int) -> pl.DataFrame:
         """A sample of query and doc that costs little."""
@@ -188,6 +201,8 @@ class HeldRun(Run):
         super().__init__(run.name, run.spelling)
         self.take_traits(run)
         self.notes, self.details = list(run.notes), run.details
+        if queries is not None:
+            self.empty = queries.filter(queries.is_in(run.empty)).to_list()
         if queries is not None and run.details is not None:
             self.details = run.details.filter(pl.col("query").is_in(queries.implode()))
 
@@ -205,11 +220,13 @@ class RespelledRun(Run):
         if run.details is not None:
             self.details = run.details.with_columns(query=queries(run.details["query"]), doc=docs(run.details["doc"]))
         self._run, self._queries, self._docs = run, queries, docs
+        self.empty = queries(pl.Series(run.empty, dtype=pl.String)).to_list()
+        self.merges = False  # results that come to have one id become one, as a document's chunks do
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         def respelled(old: Block) -> T:
-            new = Block.settle(self._queries(old.queries), old.starts, self._docs(old.docs), old.scores)
-            return work(replace(new, repeats=old.repeats + new.repeats))
+            docs = self._docs(old.docs.str.strip_prefix(COPY))
+            return work(Block.settle(self._queries(old.queries), old.starts, docs, old.scores, merge=self.merges))
 
         return self._run.scan(respelled)
 

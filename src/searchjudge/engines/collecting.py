@@ -17,6 +17,7 @@ Answer = tuple[list[Result], float]  # the results, and the milliseconds that th
 
 _COLUMNS = {"query": pl.String, "rank": pl.Int64, "doc": pl.String, "score": pl.Float64}
 _COLUMNS |= dict.fromkeys(("title", "text", "url", "query_text"), pl.String) | {"latency_ms": pl.Float64}
+_NOTHING: Any = None, (None,) * 5
 
 
 class Collector:
@@ -48,11 +49,11 @@ class Collector:
 
 
 def rows_of(queries: Sequence[Query], answers: Sequence[Answer]) -> pl.DataFrame:
-    """A row for each result, without the columns that are empty."""
+    """A row for each result and for each query that found nothing, without the columns that are empty."""
     records = [
         (query, rank, *result, text, round(latency, 2))
         for (query, text), (results, latency) in zip(queries, answers, strict=True)
-        for rank, result in enumerate(results, 1)
+        for rank, result in list(enumerate(results, 1)) or [_NOTHING]
     ]
     rows = pl.DataFrame(records, _COLUMNS, orient="row").select("query", "doc", pl.exclude("query", "doc"))
-    return rows.select(column.name for column in rows if column.count())
+    return rows.select(column.name for column in rows if column.count() or column.name == "doc")

@@ -1,30 +1,42 @@
 """Is the difference real?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError, Note, counted, listed, note, remedy
-from searchjudge.evaluation.contest import Contest, Pair
+from searchjudge.evaluation.contest import ALL, Contest, Pair, Rows
 from searchjudge.evaluation.matching import matched
 from searchjudge.measures.registry import Measure
 from searchjudge.results.verdicts import Comparison
-from searchjudge.statistics import paired
-from searchjudge.statistics.verdicts import NEEDS_JUDGING, Estimator, Method, Verdict, decide, plain_mean
+from searchjudge.statistics import early, paired
+from searchjudge.statistics.verdicts import NEEDS_JUDGING, Estimator, Method, Verdict, decide, intervals, plain_mean
 
 USUAL_CHANGES = 5  # a comparison of two runs keeps the documents of so many gains and losses, unasked
 
 
 def comparison_of(
-    contest: Contest, pairs: Sequence[Pair], method: Method, *, ppi: bool = False, changes: int = 0
+    contest: Contest,
+    pairs: Sequence[Pair],
+    method: Method,
+    *,
+    ppi: bool = False,
+    changes: int = 0,
+    groups: Mapping[str, Array] | None = None,
 ) -> Comparison:
-    verdicts, undecided = [], {}
+    verdicts, by_group, undecided, notes = [], [], {}, contest.notes + _notes(contest, len(pairs), method, ppi=ppi)
     for measure in contest.measures:
         own = verdicts_on(contest, measure, pairs, method, ppi=ppi)
         undecided[measure.label] = [
             pair for pair, each in zip(pairs, own, strict=True) if each.verdict == NEEDS_JUDGING
         ]
         verdicts += own
+        within = replace(method, alpha=method.alpha / (len(groups) if groups and method.correction != "none" else 1))
+        for name, rows in (groups or {}).items():
+            by_group += [replace(each, group=name) for each in verdicts_on(contest, measure, pairs, within, rows=rows)]
+        notes += [each for pair in pairs[:5] for each in contest.heavy_losses(measure.label, pair)]
     evidence, kept = contest.evidence(undecided), max(changes, USUAL_CHANGES if len(pairs) == 1 else 0)
     if kept:
         shown = ((each.baseline, each.candidate, each.measure) for each in verdicts)
@@ -35,35 +47,61 @@ def comparison_of(
         evidence,
         verdicts,
         method,
-        estimated=contest.measured[0].samples is not None,
+        estimated=contest.estimate is not None,
         prediction_powered=ppi,
         kept_changes=kept,
         show_changes=changes,
-        notes=contest.notes + _notes(contest, len(pairs), method, ppi=ppi),
+        by_group=by_group,
+        notes=notes,
     )
 
 
 def verdicts_on(
-    contest: Contest, measure: Measure, pairs: Sequence[Pair], method: Method, *, ppi: bool = False
+    contest: Contest, measure: Measure, pairs: Sequence[Pair], method: Method, *, ppi: bool = False, rows: Rows = ALL
 ) -> list[Verdict]:
     label = measure.label
-    estimator: Estimator = plain_mean
-    if ppi:
-        estimator = _with_labels(contest, measure, pairs)
-    elif contest.measured[0].samples is not None:
-        estimator = _with_estimates(contest, label, pairs)
-    diffs, low, high = contest.differences(label, pairs)
+    diffs, low, high = contest.differences(label, pairs, rows)
     names = [(contest.names[first], contest.names[second], label) for first, second in pairs]
     unjudged = [contest.open_count(label, pair) for pair in pairs]
-    return decide(names, contest.values[label], diffs, (low, high), unjudged, method, estimator)
+    estimator = _with_labels(contest, measure, pairs) if ppi else plain_mean
+    values = contest.values[label][:, rows] * contest.shares(rows)
+    verdicts = decide(names, values, diffs, (low, high), unjudged, method, estimator)
+    if contest.estimate and (high > low).any():
+        verdicts = _decided_early(
+            verdicts, [contest.drawn(label, pair, rows) for pair in pairs], diffs, (low, high), method
+        )
+    return [replace(each, interval=contest.within_range(label, each.interval)) for each in verdicts]
 
 
-def _with_estimates(contest: Contest, label: str, pairs: Sequence[Pair]) -> Estimator:
-    """The variance between queries within each draw of the grades, plus the variance between draws."""
-    samples = [each.samples[label] for each in contest.measured if each.samples]
-    drawn = (samples[second] - samples[first] for first, second in pairs)
-    error = np.sqrt([np.mean(paired.standard_error(each) ** 2) + each.mean(axis=1).var() for each in drawn])
-    return lambda diffs: (diffs.mean(axis=1), np.where(error < paired.NOISE, 0, error), diffs.shape[1] - 1)
+def _decided_early(
+    verdicts: list[Verdict], drawn: Sequence[Array | None], diffs: Array, bounds: tuple[Array, Array], method: Method
+) -> list[Verdict]:
+    """The verdicts that the draws make sure enough of, with intervals that allow for the missing grades."""
+    verdicts = [each if each.verdict == NEEDS_JUDGING else replace(each, certainty=1.0) for each in verdicts]
+    if not (draws := [each for each in drawn if each is not None]):
+        least, most = (intervals(each, method.alpha / 2) for each in bounds)
+        return [
+            replace(
+                each,
+                interval=(min(least[at, 0], each.interval[0]), max(most[at, 1], each.interval[1])),
+                p=1.0,
+                p_adjusted=1.0,
+            )
+            if each.verdict == NEEDS_JUDGING
+            else replace(each, interval=(least[at, 0], most[at, 1]))
+            for at, each in enumerate(verdicts)
+        ]
+    means, p = np.stack(list(map(early.tested, draws)), axis=1)
+    error = np.sqrt([np.mean(paired.standard_error(each) ** 2) for each in draws] + means.var(axis=1))
+    limits = intervals(diffs, method.alpha / 2, lambda rows: (rows.mean(axis=1), error, rows.shape[1] - 1))
+    typical, found = np.median(p, axis=1), []
+    adjusted = paired.corrected(typical, method.correction)
+    for at, (each, outcomes) in enumerate(zip(verdicts, early.verdicts(means, p, method), strict=True)):
+        if each.verdict == NEEDS_JUDGING:
+            likely, certainty = early.likeliest(outcomes)
+            each = replace(each, verdict=likely if certainty >= early.SURE else NEEDS_JUDGING, certainty=certainty)
+        found.append(replace(each, interval=tuple(limits[at]), p=float(typical[at]), p_adjusted=float(adjusted[at])))
+    return found
 
 
 def _with_labels(contest: Contest, measure: Measure, pairs: Sequence[Pair]) -> Estimator:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import polars as pl
@@ -15,12 +15,24 @@ from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, listed, note, one_of, quoted, remedy
 from searchjudge.evaluation.notes import notes_on
-from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs, measure_with_holes, rankings_of
+from searchjudge.evaluation.scoring import (
+    MeasuredRun,
+    averages_ties,
+    measure_runs,
+    measure_with_holes,
+    rankings_of,
+    worth_judging,
+)
 from searchjudge.measures.registry import Measure
 from searchjudge.results.evidence import Evidence
-from searchjudge.statistics import paired
+from searchjudge.statistics import early, paired
 from searchjudge.statistics.bounds import Holes, alike, open_depth
 
+if TYPE_CHECKING:
+    from searchjudge.evaluation.estimating import Estimate
+
+Rows = Array | slice  # some of the queries
+ALL = slice(None)
 Pair = tuple[int, int]  # the places of a baseline and a candidate among the runs
 DEFAULT_MEASURES = ("nDCG@10",)
 
@@ -40,7 +52,7 @@ def check_testable(measures: Sequence[Measure]) -> None:
 
 
 class Contest:
-    """`values` has, for each measure, an array of (runs, queries). `holes` is empty unless bounds were asked for."""
+    """`values` has, for each measure, an array of (runs, queries). `holes` is empty if no result counts as open."""
 
     def __init__(
         self,
@@ -52,14 +64,16 @@ class Contest:
         ties: Ties = "id",
         labels: Judgments | None = None,
         seed: int = 0,
+        weights: Array | None = None,
     ) -> None:
         check_testable(measures)
         self.judgments, self.labels, self.runs, self.measures = judgments, labels, runs, measures
-        self.names, self.average = [run.name for run in runs], averages_ties(ties, measures)
+        self.names, self.average, self.weights = [run.name for run in runs], averages_ties(ties, measures), weights
         self.holes: dict[str, Holes] = {}
+        self.estimate: Estimate | None = None
         self._notes: list[Note] = []
-        if one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key:
-            unjudged = "irrelevant"
+        is_key = one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key
+        if is_key:
             text = (
                 "The judgments list only relevant documents, so they are taken as an answer key: an unlisted result is "
                 "irrelevant."
@@ -70,13 +84,14 @@ class Contest:
         if unjudged == "estimate":
             from searchjudge.evaluation.estimating import estimate_runs  # it loads SciPy's sparse arrays
 
-            self.measured, self._notes = estimate_runs(
-                judgments, labels, runs, measures, average=self.average, seed=seed
+            self.estimate = estimate_runs(
+                judgments, labels, runs, measures, average=self.average, seed=seed, weights=weights, of_differences=True
             )
-        elif unjudged == "irrelevant":
+            self.measured, self.holes, self._notes = self.estimate.measured, self.estimate.holes, self.estimate.notes
+        elif unjudged == "irrelevant" or (is_key and not judgments.ungraded):
             self.measured = measure_runs(judgments, runs, measures, average=self.average)
         else:
-            self.measured = self._measure_with_holes()
+            self.measured = self._measure_with_holes(only_ungraded=is_key)
         self.values = {each.label: np.array([run.values[each.label] for run in self.measured]) for each in measures}
 
     @property
@@ -91,8 +106,11 @@ class Contest:
     def tops(self) -> list[pl.DataFrame]:
         return list(in_threads(lambda run: run.top(self.depth, with_ties=self.average), self.runs))
 
-    def _measure_with_holes(self) -> list[MeasuredRun]:
-        extended = self.judgments.including(pl.concat(self.tops))
+    def _measure_with_holes(self, *, only_ungraded: bool) -> list[MeasuredRun]:
+        pairs = pl.concat(worth_judging(self.judgments, self.tops, None if self.average else self.depth))
+        if only_ungraded:
+            pairs = pairs.filter(pl.col("query").is_in(list(self.judgments.ungraded)))
+        extended = self.judgments.including(pairs)
         rankings, measured = measure_with_holes(
             self.judgments, extended, self.runs, self.measures, average=self.average
         )
@@ -127,14 +145,59 @@ class Contest:
         order = [first, *(at for at in range(len(self.runs)) if at != first)]
         return list(combinations(order, 2)) if all_pairs else [(first, at) for at in order[1:]]
 
-    def differences(self, label: str, pairs: Sequence[Pair]) -> tuple[Array, Array, Array]:
+    def shares(self, rows: Rows = ALL) -> Array:
+        """These queries' weights, with a mean of 1. The mean of values times these is their weighted mean."""
+        weights = (np.ones(self.judgments.query_count) if self.weights is None else self.weights)[rows]
+        return weights / weights.mean() if weights.any() else np.ones(len(weights))
+
+    def unweighted(self, label: str, pairs: Sequence[Pair]) -> tuple[Array, Array, Array]:
         """For each pair and query: the difference today, and the least and the most that judging could make it."""
         diffs = paired.differences(self.values[label], *np.transpose(pairs))
         holes = self.holes.get(label)
         if holes is None or not len(holes.rows):
             return diffs, diffs, diffs
-        low, high = np.stack([holes.between(*pair, known) for pair, known in zip(pairs, diffs, strict=True)], axis=1)
+        known = paired.differences(self.estimate.known[label], *np.transpose(pairs)) if self.estimate else diffs
+        low, high = np.stack([holes.between(*pair, each) for pair, each in zip(pairs, known, strict=True)], axis=1)
+        return diffs, np.minimum(low, diffs), np.maximum(high, diffs)
+
+    def differences(self, label: str, pairs: Sequence[Pair], rows: Rows = ALL) -> tuple[Array, Array, Array]:
+        """The same for some queries, times their `shares`."""
+        found = self.unweighted(label, pairs)
+        if self.weights is None and rows is ALL:
+            return found
+        diffs, low, high = (each[:, rows] * self.shares(rows) for each in found)
         return diffs, low, high
+
+    def drawn(self, label: str, pair: Pair, rows: Rows = ALL) -> Array | None:
+        """(draws, queries): the differences under each draw of the missing grades, if a sample backs those."""
+        if self.estimate is None or (caution := self.estimate.caution(label)) is None:
+            return None
+        before, after = ((self.measured[run].samples or {})[label][:, rows] for run in pair)
+        diffs = np.where(np.abs(after - before) < paired.NOISE, 0, after - before)
+        return early.widened(diffs * self.shares(rows), caution)
+
+    def within_range(self, label: str, limits: Any) -> tuple[float, float]:
+        """Limits on a difference, cut to what a measure from 0 to 1 allows."""
+        reach = 1 if self.values[label].min() >= 0 and self.values[label].max() <= 1 else np.inf
+        low, high = np.clip(limits, -reach, reach).tolist()
+        return low, high
+
+    def heavy_losses(self, label: str, pair: Pair) -> list[Note]:
+        """On queries that each have a twentieth of all the weight, and several times their even share."""
+        if self.weights is None:
+            return []
+        share, before, after = self.weights / self.weights.sum(), *self.values[label][list(pair)]
+        cost = share * (before - after) * (share >= max(0.05, 2 / len(share)))
+        return [
+            note(
+                "caution",
+                f"the query {quoted(self.judgments.queries[int(at)])} has {share[at]:.0%} of the weight, and fell from "
+                f"{before[at]:.2f} to {after[at]:.2f} on {label}.",
+                run=self.names[pair[1]],
+            )
+            for at in (-cost).argsort()[:3]
+            if cost[at] > 0.001
+        ]
 
     def identical(self, measure: Measure) -> Array:
         """For each query, whether the first two runs rank the same documents alike, as far as the measure looks."""
@@ -146,12 +209,26 @@ class Contest:
     def open_count(self, label: str, pair: Pair) -> int:
         return int(self.holes[label].own(*pair).sum()) if self.holes else 0
 
-    def evidence(self, undecided: Mapping[str, Sequence[Pair]]) -> Evidence:
-        """Without any text, and with no query in detail. `undecided` has the pairs of runs that need judging."""
+    def evidence(self, undecided: Mapping[str, Sequence[Pair]], first: Sequence[str] = ()) -> Evidence:
+        """Without any text, and with no query in detail.
+
+        `undecided` has the pairs of runs that need judging. The open pairs of the queries `first` are needed anyway.
+        """
         queries = pl.DataFrame({"query": self.judgments.queries}).with_columns(query_text=pl.lit(None, pl.String))
-        columns = {each.label: each.column for each in self.measures}
+        columns, size = {each.label: each.column for each in self.measures}, None
+        if self.estimate:
+            todo, size = self.estimate.todo(label for label, pairs in undecided.items() if pairs)
+        else:
+            todo = self._todo(undecided)
+        if first:
+            needed = self._todo(dict.fromkeys(self.holes, ((0, 1),))).filter(pl.col("query").is_in(first))
+            todo, size = (
+                pl.concat([needed, todo]).unique(maintain_order=True),
+                None if size is None else size + len(needed),
+            )
+        top = self.judgments.top_grade
         return Evidence(
-            queries, self.names, columns, self.values, self._detail({}), self._todo(undecided), self.judgments.top_grade
+            queries, self.names, columns, self.values, self._detail({}), todo, top, self.weights, self.depth, size
         )
 
     def in_detail(self, evidence: Evidence, shown: Iterable[tuple[str, str, pl.Series]]) -> Evidence:
@@ -163,14 +240,12 @@ class Contest:
         return replace(evidence, tops=self._detail({name: pl.concat(parts) for name, parts in wanted.items()}))
 
     def _detail(self, wanted: Mapping[str, pl.Series]) -> pl.DataFrame:
+        """Each run's top results, and its ranks for those of the others."""
         frames = [pl.DataFrame(schema={"run": pl.String, "query": pl.String, "doc": pl.String, "rank": pl.Int64})]
         for name, queries in wanted.items():
-            at = self.names.index(name)
-            # With bounds, the tops are at hand. Otherwise only these queries' need be read.
-            top = self.tops[at] if self.holes else self.runs[at].top_of(queries, self.depth)
-            top = top.filter(pl.col("query").is_in(queries.implode()))
-            frames.append(top.select(pl.lit(name).alias("run"), "query", "doc", "rank"))
-        rows = pl.concat(frames)
+            whole = self.runs[self.names.index(name)].top_of(queries.unique(), None)
+            frames.append(whole.select(pl.lit(name).alias("run"), "query", "doc", "rank"))
+        rows = pl.concat(frames).filter(pl.col("rank").min().over("query", "doc") <= self.depth)
         return rows.with_columns(
             grade=pl.Series(self.judgments.grades_of(rows), nan_to_null=True), title=pl.lit(None, pl.String)
         )
@@ -182,7 +257,7 @@ class Contest:
         extended = next(iter(self.holes.values())).judgments
         sway = np.zeros(len(extended))
         for label, holes in self.holes.items():
-            sway[holes.rows] += holes.sway(undecided.get(label, []))
+            sway[holes.rows] += holes.sway(undecided.get(label, [])) * self.shares()[holes.query]
         rows = np.concatenate([holes.rows for holes in self.holes.values()])
         rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
         return extended.pairs().drop("grade")[rows[(-sway[rows].round(12)).argsort(kind="stable")]]

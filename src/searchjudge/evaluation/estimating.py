@@ -1,21 +1,59 @@
 """What would the scores be with everything judged?"""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import Judgments
+from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, counted, note
-from searchjudge.evaluation.scoring import MeasuredRun, measure_with_holes
+from searchjudge.evaluation.scoring import MeasuredRun, measure_with_holes, worth_judging
 from searchjudge.measures.registry import Measure
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
-from searchjudge.pooling.model import CAUTION, GradeModel
+from searchjudge.pooling.model import GradeModel
+from searchjudge.pooling.sampling import ENOUGH, LEAST_ROUND, Sample, importance, sample_of
 from searchjudge.ranking.hits import Ranked
+from searchjudge.statistics.bounds import Holes
 
 DRAWS = 200
+SAMPLED_CAUTION = 1.3  # how much larger than the model's own the errors are taken to be, once a sample backs it
+# That grows with this power of the sample's size: people have looked more often, and the model's faults remain.
+GROWTH = 0.1
+
+
+@dataclass
+class Estimate:
+    """The runs' `values` are means over the draws in their `samples`. All else has an entry for each measure."""
+
+    measured: list[MeasuredRun]
+    known: dict[str, Array]  # (runs, queries): the values with unjudged results as irrelevant
+    holes: dict[str, Holes] = field(default_factory=dict)
+    samples: dict[str, Sample] = field(default_factory=dict)  # only for measures that have open results
+    waiting: dict[str, pl.DataFrame] = field(default_factory=dict)  # the open pairs, with their priority
+    notes: list[Note] = field(default_factory=list)
+
+    def caution(self, label: str) -> float | None:
+        """How much to widen the draws by, or None while no sample backs them."""
+        if (sample := self.samples.get(label)) is None:
+            return 1.0
+        return SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt if sample.is_enough else None
+
+    def bounds(self, label: str, run: int) -> Array:
+        """(2, queries): the least and the most that judging could make of a run's values."""
+        return self.holes[label].of_run(run, self.known[label][run])
+
+    def todo(self, labels: Iterable[str]) -> tuple[pl.DataFrame, int]:
+        """The pairs that are open under these measures, in the order to judge them, and how many make a round."""
+        labels = [each for each in labels if each in self.samples]
+        if not labels:
+            return pl.DataFrame(schema=dict.fromkeys(PAIR, pl.String)), 0
+        pairs = pl.concat(self.waiting[each] for each in labels).sort("priority", *PAIR).select(PAIR)
+        pairs = pairs.unique(maintain_order=True)
+        return pairs, min(max(LEAST_ROUND, *(self.samples[each].next_round for each in labels)), len(pairs))
 
 
 def _depth(measure: Measure) -> int:
@@ -31,8 +69,10 @@ def estimate_runs(
     *,
     average: bool = False,
     seed: int = 0,
-) -> tuple[list[MeasuredRun], list[Note]]:
-    """Scores with the unjudged results near the top drawn from the model, and notes that say so."""
+    weights: Array | None = None,
+    of_differences: bool = False,
+) -> Estimate:
+    """Scores with the unjudged results near the top drawn from the model."""
     if any(each.definition.subtopics for each in measures):
         raise InputError(
             "cannot be 'estimate' for diversity measures: subtopics cannot be guessed.", subject="unjudged"
@@ -43,35 +83,48 @@ def estimate_runs(
             by_depth.setdefault(_depth(each), []).append(each)
     deepest = max(by_depth, default=10)
     tops = list(in_threads(lambda run: run.top(deepest * LOOK_DEEPER), runs))
-    tops = [top.filter(judgments.place_of(top["query"]) >= 0) for top in tops]
+    tops = worth_judging(judgments, tops, deepest if of_differences else None)
     extended = judgments.including(pl.concat(tops).filter(pl.col("rank") <= deepest))
     rankings, measured = measure_with_holes(judgments, extended, runs, measures, average=average)
+    estimate = Estimate(
+        measured,
+        {each.label: np.array([run.values[each.label] for run in measured]) for each in measures},
+        {each.label: Holes(each, rankings, _depth(each)) for each in measures},
+    )
     for run in measured:
         run.samples = {label: values[None] for label, values in run.values.items()}
 
-    notes = []
     for depth, own in sorted(by_depth.items()):
         pool = Pool.of([top.filter(pl.col("rank") <= depth * LOOK_DEEPER) for top in tops], depth)
         grades = judgments.grades_of(pool.pairs)
-        holes = extended.rows_of(pool.pairs)[np.isnan(grades)]
-        if not len(holes):
+        if not (is_open := np.isnan(grades)).any():
             continue
-        if judgments.is_answer_key:
-            raise InputError(
-                "An estimate needs some results that were judged not relevant, but the judgments list only "
-                "relevant ones.",
-                kind="missing",
-            )
-        model = GradeModel(pool, grades, judgments.top_grade, None if labels is None else labels.grades_of(pool.pairs))
+        weight = importance(pool, of_differences=of_differences)
+        if weights is not None:
+            weight = weight * weights[judgments.place_of(pool.pairs["query"])]
+        sample = sample_of(pool, judgments, weight, seed)
+        waiting = pool.pairs.with_columns(priority=sample.priority).filter(is_open & np.isfinite(sample.priority))
+        for each in own:
+            estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting
+        model = GradeModel(
+            pool,
+            grades,
+            judgments.top_grade,
+            None if labels is None else labels.grades_of(pool.pairs),
+            (is_open | sample.asked) if sample.is_enough else None,
+        )
+        holes = extended.rows_of(pool.pairs)[is_open]
         _average_over(_filled_in(extended, holes, model.draws(DRAWS, seed)), measured, rankings, own)
         text = (
             f"Estimated for {', '.join(each.label for each in own)}: {len(holes):,} of the "
             f"{counted(len(pool), 'pair')} "
             f"in the runs' top {depth} are unjudged, and were filled in from how the runs rank them"
-            f"{'' if labels is None else ' and from model labels'}. Deeper unjudged results count as irrelevant."
+            f"{'' if labels is None else ', from model labels'}"
+            f"{f' and from a random sample of {sample.size:,}' if sample.is_enough else ''}. "
+            "Deeper unjudged results count as irrelevant."
         )
-        notes.append(note("unjudged", text))
-    return measured, notes
+        estimate.notes.append(note("unjudged", text))
+    return estimate
 
 
 def _filled_in(judgments: Judgments, holes: Array, draws: Iterable[Array]) -> Iterator[Judgments]:
@@ -84,7 +137,7 @@ def _filled_in(judgments: Judgments, holes: Array, draws: Iterable[Array]) -> It
 def _average_over(
     draws: Iterable[Judgments], measured: Sequence[MeasuredRun], rankings: Sequence[Ranked], measures: Sequence[Measure]
 ) -> None:
-    """Set the runs' values to their means over the draws. The samples spread CAUTION times wider."""
+    """Set the runs' values to their means over the draws."""
 
     def under(judgments: Judgments) -> Array:
         regraded = (ranked.regraded(judgments) for ranked in rankings)
@@ -94,5 +147,5 @@ def _average_over(
     for run, of_run in zip(measured, drawn, strict=True):
         assert run.samples is not None
         for each, samples in zip(measures, of_run, strict=True):
-            mean = np.where(np.ptp(samples, axis=0) == 0, samples[0], samples.mean(axis=0))
-            run.values[each.label], run.samples[each.label] = mean, mean + CAUTION * (samples - mean)
+            run.values[each.label] = np.where(np.ptp(samples, axis=0) == 0, samples[0], samples.mean(axis=0))
+            run.samples[each.label] = samples

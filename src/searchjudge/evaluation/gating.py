@@ -1,15 +1,20 @@
 """May this change ship?"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError, Note, counted, listed, note, quoted, remedy
-from searchjudge.evaluation.contest import Contest
+from searchjudge.evaluation import rules
+from searchjudge.evaluation.contest import ALL, Contest, Rows
 from searchjudge.results.verdicts import Gate
-from searchjudge.statistics import paired
-from searchjudge.statistics.verdicts import NEEDS_JUDGING, PASS, Check, non_inferiority
+from searchjudge.statistics import early, paired
+from searchjudge.statistics.gates import INCONCLUSIVE, PASS, Check, NonInferiority
+from searchjudge.statistics.verdicts import NEEDS_JUDGING
+
+_BOTH = (0, 1)
 
 
 def protected(groups: Mapping[str, Array] | None, names: Sequence[str]) -> Mapping[str, Array]:
@@ -27,27 +32,82 @@ def protected(groups: Mapping[str, Array] | None, names: Sequence[str]) -> Mappi
     return {name: known[name] for name in names or known}
 
 
-def gate_of(contest: Contest, groups: Mapping[str, Array], margin: float, alpha: float) -> Gate:
+def gate_of(
+    contest: Contest,
+    groups: Mapping[str, Array],
+    margins: Mapping[str, float],
+    alpha: float,
+    demands: rules.Demands,
+    changes: int,
+) -> Gate:
     if len(contest.runs) != 2:
         raise InputError(f"A gate takes a baseline and one candidate, but the runs are {listed(contest.names, 9)}.")
-    slices: list[tuple[str | None, Array | slice]] = [(None, slice(None)), *groups.items()]
+    slices: list[tuple[str | None, Rows]] = [(None, ALL), *groups.items()]
     checks, notes = list[Check](), contest.notes
     for measure in contest.measures:
         label, same = measure.label, contest.identical(measure)
-        bounds = np.concatenate(contest.differences(label, [(0, 1)]))
-        if not contest.values[label].any() and not bounds.any():
+        if not contest.values[label].any() and not np.any(contest.differences(label, [_BOTH])):
             raise InputError(
                 f"Both runs score 0 on {label} for every query, so the gate would measure nothing. "
                 "Check that the runs hold results, and use the same document ids as the judgments.",
                 kind="mismatch",
             )
-        for group, rows in slices:
-            diffs, low, high = bounds[:, rows]
-            checks.append(non_inferiority(label, group, diffs, low, high, margin, alpha, same=bool(same[rows].all())))
+        checks += [
+            _check(contest, label, *each, margins[label], alpha, same=bool(same[each[1]].all())) for each in slices
+        ]
+        notes += contest.heavy_losses(label, _BOTH)
         if measure is contest.measures[0] and not same.all():
             notes += _on_rare_losses(checks[0])
-    undecided = {each.measure: [(0, 1)] for each in checks if each.status == NEEDS_JUDGING}
-    return Gate(contest.evidence(undecided), checks, margin, alpha, notes=notes)
+    empty = rules.newly_empty(contest)
+    ruled, first = rules.ruled(contest, demands, empty)
+    undecided = {each.measure: [_BOTH] for each in checks if each.status == NEEDS_JUDGING}
+    evidence = contest.evidence(undecided, first)
+    if changes:
+        old, new = contest.names
+        evidence = contest.in_detail(
+            evidence, ((old, new, evidence.moved(old, new, label, changes)["query"]) for label in margins)
+        )
+    return Gate(
+        evidence, checks, checks[0].margin, alpha, ruled, empty, rules.most_changed(contest), changes, notes=notes
+    )
+
+
+def _check(
+    contest: Contest, label: str, group: str | None, rows: Rows, margin: float, alpha: float, *, same: bool
+) -> Check:
+    """`same` says that the rankings are identical."""
+    diffs, low, high = np.concatenate(contest.differences(label, [_BOTH], rows))
+    test = NonInferiority(margin, alpha, contest.values[label][0][rows], contest.shares(rows))
+    status, certainty = PASS if same else test.status(diffs, low, high), None
+    limits = np.zeros(2) if same else test.limits(diffs)
+    if contest.estimate and (high > low).any():
+        drawn, certainty = contest.drawn(label, _BOTH, rows), None if status == NEEDS_JUDGING else 1.0
+        if drawn is None:
+            limits = np.array([test.limits(low)[0], test.limits(high)[1]])
+        else:
+            each_draw = np.array([test.limits(each) for each in drawn[:50]])
+            limits = diffs.mean() + np.array([-1, 1]) * np.hypot(
+                each_draw.mean(axis=0) - drawn[:50].mean(),
+                paired.t_quantile(10**6, 1 - alpha) * drawn.mean(axis=1).std(),
+            )
+            if status == NEEDS_JUDGING:
+                likely, certainty = early.likeliest(test.statuses(drawn))
+                status = likely if certainty >= early.SURE else status
+    check = Check(
+        label,
+        group,
+        len(diffs),
+        int(np.count_nonzero(diffs)),
+        float(diffs.mean()),
+        contest.within_range(label, limits),
+        (float(low.mean()), float(high.mean())),
+        status,
+        margin,
+        certainty=certainty,
+    )
+    if status != INCONCLUSIVE:
+        return check
+    return replace(check, margin_needed=test.margin_needed(diffs), queries_needed=test.queries_needed(diffs))
 
 
 def _on_rare_losses(check: Check) -> list[Note]:

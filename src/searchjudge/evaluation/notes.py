@@ -36,10 +36,17 @@ def _on_judgments(judgments: Judgments, measures: Sequence[Measure]) -> list[Not
     notes = []
     thresholds = sorted({each.values["rel"] for each in measures if each.values.get("rel")})
     for rel in thresholds or [np.nextafter(0, 1)]:
-        if (empty := judgments.total(rel) == 0).any():
+        empty = judgments.total(rel) == 0
+        if judgments.ungraded:
+            empty &= ~judgments.queries.is_in(list(judgments.ungraded)).to_numpy()
+        if empty.any():
             grade = f" at grade {rel:g} or more" if thresholds not in ([], [1]) else ""
             queries = f"{counted(int(empty.sum()), 'judged query')} ({listed(judgments.queries.filter(empty))})"
             notes.append(note("caution", f"Nothing is relevant{grade} for {queries}. Such a query scores 0."))
+    if judgments.ungraded:
+        which = listed(query for query in judgments.queries if query in judgments.ungraded)
+        text = f"Counted {counted(len(judgments.ungraded), 'query')} with no judgments yet ({which})."
+        notes.append(note("unjudged", text))
     for each in measures:
         if each.label.startswith("Accuracy") or (each.label.startswith("SetF") and each.values["beta"] != 1):
             meaning = "BEIR's, which is Success" if each.label[0] == "A" else "the textbook F-beta"
@@ -56,7 +63,10 @@ def _on_run(judgments: Judgments, run: MeasuredRun, measures: Sequence[Measure])
     notes = []
     if missing := len(run.retrieved) - int(np.count_nonzero(run.retrieved)):
         which = listed(judgments.queries.filter(run.retrieved == 0))
-        text = f"no results for {counted(missing, 'judged query')} of {len(run.retrieved):,} ({which})."
+        text = (
+            f"no results for {counted(missing, 'query' if judgments.ungraded else 'judged query')} of "
+            f"{len(run.retrieved):,} ({which})."
+        )
         notes.append(note("missing", f"{text} A missing query scores 0.", run=run.name))
     if run.unjudged_queries:
         notes.append(
@@ -73,7 +83,11 @@ def _on_run(judgments: Judgments, run: MeasuredRun, measures: Sequence[Measure])
 
 
 def on_repeats(run: str, repeats: int) -> Note:
-    return note("merged", f"dropped {counted(repeats, 'duplicate result')}. A document keeps its best place.", run=run)
+    return note(
+        "merged",
+        f"found {counted(repeats, 'duplicate result')}. A later copy keeps its place and gains nothing.",
+        run=run,
+    )
 
 
 def _on_ties(run: MeasuredRun, ranked: Ranked, measures: Sequence[Measure]) -> list[Note]:

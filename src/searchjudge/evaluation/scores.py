@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.respelling import loosely
 from searchjudge.data.runs import Run
-from searchjudge.errors import InputError, Note
+from searchjudge.errors import InputError, Note, counted, note, remedy
 from searchjudge.evaluation.notes import notes_on, on_holes
 from searchjudge.evaluation.scoring import MeasuredRun, hits_of, measure_run, measure_runs
 from searchjudge.measures.column import Column
@@ -22,6 +23,9 @@ from searchjudge.results.ranks import Curves, FoundBy, HitRanks, ListScore, Rank
 from searchjudge.results.scores import Scores
 from searchjudge.statistics.paired import within_range
 
+if TYPE_CHECKING:
+    from searchjudge.evaluation.estimating import Estimate
+
 SMALL_POOL = 50  # up to so many queries, the scores of a pool come with what each run found of it
 
 
@@ -33,6 +37,7 @@ def scores_of(
     groups: dict[str, Array] | None,
     weights: Array | None,
     show_queries: bool,
+    estimate: "Estimate | None" = None,
 ) -> Scores:
     columns, notes, estimates, pool = (
         [each.column for each in measures],
@@ -40,8 +45,12 @@ def scores_of(
         None,
         None,
     )
-    if measured[0].samples is not None:
-        estimates = {run.name: {each.label: interval_of(run, each, weights) for each in columns} for run in measured}
+    if estimate:
+        estimates = {
+            run.name: {each.label: _interval(estimate, at, each, weights) for each in columns}
+            for at, run in enumerate(measured)
+        }
+        notes = notes + estimate.notes + _on_sample(estimate)
     else:
         notes = on_holes(judgments, measured) + notes
         if judgments.pooled and judgments.query_count <= SMALL_POOL and (hits := hits_of(measured)):
@@ -50,11 +59,38 @@ def scores_of(
     return Scores(judgments.queries, columns, values, estimates, groups, weights, pool, show_queries, notes=notes)
 
 
-def interval_of(run: MeasuredRun, column: Column, weights: Array | None = None) -> list[float]:
-    """For an estimate, the 95% interval of what the fully judged score would be."""
+def _interval(estimate: "Estimate", run: int, column: Column, weights: Array | None) -> list[float]:
+    """Until a sample backs the model, all that judging could make of the score."""
+    bounds = column.summarise_rows(estimate.bounds(column.label, run), weights)
+    if (caution := estimate.caution(column.label)) is None:
+        return bounds.tolist()
+    sample = estimate.samples.get(column.label)
+    if sample is None:
+        return interval_of(estimate.measured[run], column, caution, weights)
+    floor = sample.misplaced_share * np.ptp(bounds)
+    return np.clip(
+        interval_of(estimate.measured[run], column, caution / sample.doubt, weights, floor), *bounds
+    ).tolist()
+
+
+def _on_sample(estimate: "Estimate") -> list[Note]:
+    if not (lacking := [label for label in estimate.samples if estimate.caution(label) is None]):
+        return []
+    text = (
+        f"The intervals of {', '.join(lacking)} are all that judging could give, since nothing yet shows that unjudged "
+        f"results are like the judged ones. A random {counted(estimate.todo(lacking)[1], 'pair')} would narrow them."
+    )
+    return [note("unjudged", text, remedy("To list those first", todo=None))]
+
+
+def interval_of(
+    run: MeasuredRun, column: Column, caution: float, weights: Array | None = None, more: float = 0
+) -> list[float]:
+    """The model's 95% interval of what the fully judged score would be, `caution` times wider and with `more` error."""
     assert run.samples is not None
     means = column.summarise_rows(run.samples[column.label], weights)
-    centre, reach = column.summarise(run.values[column.label], weights), 1.96 * means.std() if np.ptp(means) else 0
+    centre = column.summarise(run.values[column.label], weights)
+    reach = 1.96 * np.hypot(caution * means.std(), more) if np.ptp(means) else 0
     return within_range([centre - reach, centre + reach], run.values[column.label]).tolist()
 
 
@@ -66,7 +102,7 @@ def list_score(judgments: Judgments, run: Run) -> ListScore:
             kind="mismatch",
         )
     notes = notes_on(judgments, [measured], []) if measured.repeats or not judgments.total(1)[0] else []
-    return ListScore(tuple(run.top()["doc"]), HitRanks.of(hits_of([measured])["retrieved"]), notes=notes)
+    return ListScore(tuple(run.top(copies=True)["doc"]), HitRanks.of(hits_of([measured])["retrieved"]), notes=notes)
 
 
 def checked_cutoffs(at: Iterable[int] | int | None) -> list[int] | None:

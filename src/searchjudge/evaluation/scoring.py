@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
+import polars as pl
+
 from searchjudge.choices import Ties
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import UNLISTED, Judgments
@@ -68,6 +70,18 @@ def measure_with_holes(
 
     rankings, measured = zip(*in_threads(one, runs), strict=True)
     return list(rankings), list(measured)
+
+
+def worth_judging(judgments: Judgments, tops: Sequence[pl.DataFrame], alike_to: int | None) -> list[pl.DataFrame]:
+    """The runs' tops on the queries that count, but for unjudged ones that all runs rank alike down to `alike_to`."""
+    tops = [top.filter(judgments.place_of(top["query"]) >= 0) for top in tops]
+    if not judgments.ungraded or alike_to is None:
+        return tops
+    rows = pl.concat(top.filter(pl.col("rank") <= alike_to).select("query", "doc", "rank") for top in tops)
+    differing = rows.filter(pl.len().over("query", "doc", "rank") < len(tops))["query"].unique().implode()
+    return [
+        top.filter(~pl.col("query").is_in(list(judgments.ungraded)) | pl.col("query").is_in(differing)) for top in tops
+    ]
 
 
 def rankings_of(measured: Sequence[MeasuredRun]) -> list[Ranked]:

@@ -18,6 +18,7 @@ from searchjudge.evaluation.scores import interval_of
 from searchjudge.evaluation.scoring import MeasuredRun
 from searchjudge.measures.column import Column
 from searchjudge.measures.registry import Measure
+from searchjudge.pooling.model import CAUTION
 from searchjudge.results.judging import STEADY_TAU, Settled, Standing, Waiting
 from searchjudge.statistics.paired import kendall_tau
 from searchjudge.statistics.provisional import swappable
@@ -39,9 +40,11 @@ def settling_of(
     """`provisional` has the pairs whose grades may yet change, with the `low` and the `high` that each could become."""
     check_testable([measure])
     judgments, column, names = replace(judgments, has_gaps=True), measure.column, [run.name for run in runs]
-    measured, notes = estimate_runs(judgments, labels, runs, [measure], seed=seed)
+    estimate = estimate_runs(judgments, labels, runs, [measure], seed=seed)
+    measured, notes = estimate.measured, estimate.notes
     drawn = np.array([column.summarise_rows(run.samples[column.label]) for run in measured if run.samples]).T
     means, swaps = drawn.mean(axis=0), list[Pair]()
+    drawn = np.where(np.ptp(drawn, axis=0) == 0, drawn, means + CAUTION * (drawn - means))
     if provisional is not None and len(runs) > 1 and len(provisional):
         swaps, judgments = _allow_for(provisional, judgments, runs, measure, means)
     result = Settled(
@@ -90,6 +93,6 @@ def _standings(measured: Sequence[MeasuredRun], column: Column, drawn: Array, sw
             following is None or (run, following) in swaps or np.allclose(merit[:, run], merit[:, following], 0, 1e-12)
         )
         above = None if is_open else float(np.mean(merit[:, run] > merit[:, following]))
-        low, high = interval_of(measured[run], column)
+        low, high = interval_of(measured[run], column, CAUTION)
         standings.append(Standing(measured[run].name, float(means[run]), low, high, above))
     return standings

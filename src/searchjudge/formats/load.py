@@ -253,5 +253,6 @@ def runs(given: Any, reading: Reading, name: str) -> list[Run]:
         found, notes = checked_mapping(found, name, reading, is_file=is_file(given))
         run = objects.mapping_run(found, name)
         run.notes += notes
+        run.empty = objects.empty_queries(found)
     run.name = stem(name) if is_file(given) else name
     return [run]

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import struct
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from itertools import chain, count, repeat
 from numbers import Real
@@ -326,6 +326,17 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
         score = values.numbers(given.to_series(), "score", _where(frame, name)).zip_with(by_value, score)
         return TableRun(name, *TableRun.parts_of(frame.with_columns(score=score)))
     return _unscored(TableRun(name, *TableRun.parts_of(frame.with_columns(score=score))))
+
+
+def empty_queries(data: Mapping[Any, Any]) -> list[str]:
+    with suppress(ValueError):  # an array is neither true nor false
+        if all(data.values()):
+            return []
+    return [
+        id_text(query)
+        for query, entry in data.items()
+        if entry is None or (isinstance(entry, Sized) and not len(entry))
+    ]
 
 
 def _unscored(run: Run) -> Run:

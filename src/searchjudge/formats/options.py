@@ -31,6 +31,7 @@ class Options:
     merge_urls: bool = False
     ids: Ids | None = None
     conflicts: Conflicts = "error"
+    catalogue: object = None
     subtopics: bool = False
     assessor: str | None = None
     model_labels: object = None

@@ -123,6 +123,7 @@ def respelled_judgments(judgments: Judgments, spelling: frozenset[str]) -> Judgm
         rows = respelled_rows(rows_of(judgments), spelling)
         new = merge(judgments.name, rows, by_subtopic=judgments.subtopics is not None)
         pairs = {name: getattr(new, name) for name in ("queries", "query", "docs", "grades", "subtopics", "details")}
-        return replace(judgments, spelling=spelling | judgments.spelling, **pairs)
+        waiting = tuple(queries(pl.Series(judgments.waiting, dtype=pl.String)))
+        return replace(judgments, spelling=spelling | judgments.spelling, waiting=waiting, **pairs)
 
     return judgments.remembered(spelling, compute)

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array, stretches
-from searchjudge.data.headers import MAYBE_RUNS, is_among
+from searchjudge.data.headers import MAYBE_RUNS, QUERY_IDS, is_among
 from searchjudge.data.index import grouped
 from searchjudge.data.runs import Run, TableRun
 from searchjudge.errors import SWAPPED, InputError, Note, Place, counted, note, quoted, remedy
 from searchjudge.formats import lists, values
-from searchjudge.formats.columns import LISTS
+from searchjudge.formats.columns import LISTS, is_quepids
 from searchjudge.formats.files import stem
 from searchjudge.formats.options import ABSENT, Reading, for_file
 from searchjudge.formats.order import Ranks, as_compared, check_one_run, check_rows, check_trend
@@ -21,7 +21,11 @@ from searchjudge.formats.tables import EXTRA, Table
 def runs_in(table: Table, reading: Reading) -> list[Run]:
     if table.has(*LISTS):
         table, order = _from_lists(table)
+        empty, table = _empty_queries(table, is_said=True), table.complete()
     else:
+        empty = _empty_queries(
+            table, is_said="typed" not in table.spelling or is_among(table.roles.get("query", ""), QUERY_IDS)
+        )
         table = table.complete()
         order = _order(table, reading)
     if order != "rank" and not table.has("run") and not reading.options.says_absent("run"):
@@ -35,7 +39,31 @@ def runs_in(table: Table, reading: Reading) -> list[Run]:
             if role == order:  # the others are only carried along
                 raise
     parts = frame.partition_by("run") if table.has("run") else [frame]
-    return [_run(replace(table, frame=part), order, reading) for part in parts]
+    runs = [_run(replace(table, frame=part), order, reading) for part in parts]
+    for run in runs if len(empty) else ():
+        run.empty = (empty.filter(run=run.name) if table.has("run") else empty)["query"].to_list()
+    return runs
+
+
+def _empty_queries(table: Table, *, is_said: bool) -> pl.DataFrame:
+    """The queries whose only row has no document. In a typed sheet, a lone cell is more often a remark."""
+    frame, keys = table.frame, [role for role in ("run", "query") if table.has(role)]
+    if not frame["doc"].has_nulls():
+        return frame.select(keys).clear()
+    is_record = pl.any_horizontal(
+        is_said,
+        *(
+            pl.col(EXTRA + name).is_not_null()
+            for name in table.extras
+            if not table.has("grade") or is_quepids(table.headers)
+        ),
+    )
+    return (
+        frame.filter(pl.col("doc").count().over(keys) == 0, is_record)
+        .select(keys)
+        .drop_nulls()
+        .unique(maintain_order=True)
+    )
 
 
 def _from_lists(table: Table) -> tuple[Table, str | None]:
@@ -51,7 +79,7 @@ def _from_lists(table: Table) -> tuple[Table, str | None]:
     rows, keyed = lists.exploded(table, role), lists.is_keyed(table.frame[role])
     rows.notes = [*rows.notes, *lists.check_passages(table)]
     frame = rows.frame.rename({"value": "score"}) if keyed else rows.frame.drop("value", strict=False)
-    return replace(rows, frame=frame).complete(), "score" if keyed else None
+    return replace(rows, frame=frame), "score" if keyed else None
 
 
 def _order(table: Table, reading: Reading) -> str | None:

@@ -33,6 +33,7 @@ class Table:
     notes: list[Note] = field(default_factory=list)
     scale_top: float = 0.0
     has_holes: bool = False  # a study with pooled pairs that have no grade
+    queued: tuple[str, ...] = ()  # the queries in a study's queue
     gave_judgments: bool = False
     unnamed_numbers: bool = False  # nothing but their size tells grades from scores
     has_query: bool = True

@@ -64,6 +64,24 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
     return pl.concat(found, how="diagonal").unique("doc", keep="first", maintain_order=True)
 
 
+def document_ids(given: Any, reading: Reading) -> pl.Series:
+    """From a collection, a table, or a plain list of ids."""
+    if isinstance(given, list | tuple | set) and not any(map(objects.is_record, islice(given, 1))):
+        return id_series(list(given))
+    source = (
+        load.source_of(given, reading)
+        if load.is_file(given) and not (is_path(given) and os.path.isdir(given))
+        else None
+    )
+    is_bare = source and not source.binary and not any(re.search(r"[\s,;<{\[]", line.strip()) for line in source.head)
+    if source and is_bare:
+        return pl.Series(source.text().decode().split(), dtype=pl.String)
+    frames = [frame for frame in _frames(given, reading, DOCUMENTS) if len(frame)]
+    if not frames or any("doc" not in frame.columns for frame in frames):
+        raise InputError("needs a column of document ids, such as doc_id.", subject="catalogue", kind="missing")
+    return pl.concat([frame["doc"] for frame in frames])
+
+
 def count_documents(given: Any, reading: Reading) -> int:
     return sum(map(len, _frames(given, reading, DOCUMENTS)))
 

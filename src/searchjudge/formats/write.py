@@ -53,7 +53,7 @@ def write(
         with stream as file:
             if form in ("trec", "json"):
                 return _bare(frame, file, form, str(path))
-            notes, frame = _without_empty_queries(frame, str(path))
+            notes, frame = ([], frame) if "rank" in frame.columns else _without_empty_queries(frame, str(path))
             frame = frame.rename({name: WRITTEN.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
             frame = frame.drop("url", strict=False).rename({"doc_id": "url"}) if links else frame
             if form in ("parquet", "jsonl", "records"):  # the last is JSON too: a list of rows
@@ -180,7 +180,7 @@ def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[No
     kept |= {"subtopic"} if form == "trec" else set()
     lost = [name.removeprefix(EXTRA) for name in frame.columns if name not in kept and frame[name].count()]
     notes = [_lost(path, f"the columns {listed(lost, 9)}, so they were left out")] if lost else []
-    if is_run and not _scores_give_order(frame):
+    if is_run and not _scores_give_order(frame.drop_nulls("doc")):
         if "score" in frame.columns:
             notes.append(
                 note("output", "the scores would not give the run's order, so new ones do.", place=Place(path))
@@ -192,7 +192,8 @@ def _bare(frame: pl.DataFrame, file: IO[bytes], form: str, path: str) -> list[No
     if form == "json":
         if frame.select(pl.struct("query", "doc").is_duplicated().any()).item():
             raise InputError(
-                f"{path} can hold one grade for each pair, but there are subtopics. Write TREC or CSV.",
+                f"{path} can hold each pair once, but there are {'copies' if is_run else 'subtopics'}. Write "
+                f"TREC or CSV.",
                 kind="output",
                 place=Place(str(path)),
             )
@@ -247,9 +248,12 @@ def write_pool(pairs: pl.DataFrame, path: FilePath, scale: Sequence[float]) -> l
     texts = [
         name for name in ("query_text", "need", "title", "text", "url") if name in pairs.columns and pairs[name].count()
     ]
+    ruling = ["ruling"] if "ruling" in pairs.columns else []
     exact = [
         pl.when(fragile).then(GUARD + pl.col(role)).alias(EXTRA + header)
         for role, header in EXACT.items()
         if format_of(path) in ("csv", "tsv", "xlsx") and (fragile := is_fragile(pairs[role])).any()
     ]
-    return write(pairs.select("query", "doc", pl.lit(None, pl.Int64).alias("grade"), *texts, *exact), path, scale=scale)
+    return write(
+        pairs.select("query", "doc", pl.lit(None, pl.Int64).alias("grade"), *texts, *ruling, *exact), path, scale=scale
+    )

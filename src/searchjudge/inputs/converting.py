@@ -168,11 +168,13 @@ def run_rows(source: object, reading: Reading, only: str | None, *, marked: bool
 
 
 def _rows_of(run: Run) -> tuple[pl.DataFrame, int]:
-    tops, repeats = zip(*run.scan(lambda block: (block.top(None), block.repeats)), strict=True)
+    tops, repeats = zip(*run.scan(lambda block: (block.top(None, copies=True), block.repeats)), strict=True)
     frame, details = pl.concat(tops), run.details
     frame = frame if run.has_scores else frame.drop("score")
     if details is not None:
         kept = [name for name in ("score", "distance") if name in details.columns and name not in frame.columns]
         extra = details.select(*PAIR, *kept, *_others(details)).unique(PAIR, keep="first")
         frame = frame.join(extra, on=PAIR, how="left", maintain_order="left")
+    if run.empty:
+        frame = pl.concat([frame, pl.DataFrame({"query": run.empty})], how="diagonal")
     return frame.select(pl.lit(run.name).alias("run"), pl.all()), sum(repeats)

@@ -86,7 +86,7 @@ def _labels_alone(reading: Reading) -> Judgments | None:
 def _as_they_are(given: Any, options: Options) -> Judgments | None:
     """Judgments that are in shape already, if no option would change them. This spares a table of their rows."""
     changed = options.grades or options.subtopics or options.assessor or options.chunked_judgments or options.top_grade
-    if changed or options.wants_labels:
+    if changed or options.wants_labels or options.catalogue is not None:
         return None
     ready = objects.plain_judgments(given, "the judgments") if type(given) is dict else given
     return spelling.respelled_judgments(ready, options.spelling) if isinstance(ready, Judgments) else None

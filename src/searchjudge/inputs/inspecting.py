@@ -111,7 +111,7 @@ def _read(found: _Found, given: Any, reading: Reading) -> None:
         queries, counts, repeats = zip(
             *run.scan(lambda block: (block.queries, len(block.docs), block.repeats)), strict=True
         )
-        found.answered[run.name], rows = set(pl.concat(queries)), rows + sum(counts) + sum(repeats)
+        found.answered[run.name], rows = {*pl.concat(queries), *run.empty}, rows + sum(counts)
         if sum(repeats):
             text = f"{run.name} lists a document again for the same query {counted(sum(repeats), 'time')}."
             found.file.problems.append(note("merged", text, place=Place(found.file.file)))

@@ -15,11 +15,13 @@ from searchjudge.formats import bare_lists, spelling
 from searchjudge.formats.load import key_of
 from searchjudge.formats.options import DEFAULTS, Options, Reading
 from searchjudge.formats.tables import Table
+from searchjudge.inputs import drift
 from searchjudge.inputs.dataset import Dataset, read_dataset
 from searchjudge.inputs.file_names import marked_sheet
 from searchjudge.inputs.given import is_nothing, several
 from searchjudge.inputs.matrices import as_pairs
 from searchjudge.inputs.runs import read_runs
+from searchjudge.inputs.scope import scoped
 from searchjudge.measures.registry import Measure
 
 _PADDED = r"^0+([0-9]+)$"
@@ -30,6 +32,7 @@ class Inputs:
     dataset: Dataset
     runs: list[Run]
     reading: Reading
+    on_texts: tuple[Note, ...] = ()
 
     @property
     def judgments(self) -> Judgments:
@@ -41,7 +44,7 @@ class Inputs:
 
     def notes(self) -> list[Note]:
         """What reading brought to light. A run in a file is read as it is scored, so ask after that."""
-        notes = self.dataset.judgments.notes + self.run_notes()
+        notes = [*self.dataset.judgments.notes, *self.run_notes(), *self.on_texts]
         return [*notes, self._on_pool()] if self.judgments.pooled and self.runs else notes
 
     def run_notes(self) -> list[Note]:
@@ -92,11 +95,28 @@ def load(
     docs: object = None,
     fill_with_labels: bool = True,
     only_these_runs: bool = False,
+    over: object = "judged",
+    open_queries: bool = False,
 ) -> Inputs:
     judgments, runs = as_pairs(judgments, runs)
     dataset = read_dataset(judgments, reading, queries=queries, docs=docs, fill_with_labels=fill_with_labels)
     dataset, with_own = with_marks_on_runs(dataset, runs, reading)
-    return with_runs(dataset, runs if only_these_runs else with_own, reading)
+    inputs = with_runs(dataset, runs if only_these_runs else with_own, reading)
+    return inputs if over is None else for_scoring(inputs, over, open_queries=open_queries)
+
+
+def for_scoring(inputs: Inputs, over: object, *, open_queries: bool = False) -> Inputs:
+    """With the queries that count. `open_queries` adds those that were pooled but have no grade yet."""
+    dataset, notes = inputs.dataset, list[Note]()
+    if inputs.tables():
+        drift.check_queries(dataset, inputs.runs, in_studies=True)
+        notes = drift.on_changed(drift.changed_pairs(dataset, inputs.runs, inputs.reading))
+    judgments = scoped(
+        dataset.judgments, inputs.runs, over, inputs.reading, dataset.judgments.waiting if open_queries else ()
+    )
+    if judgments is dataset.judgments and not notes:
+        return inputs
+    return replace(inputs, dataset=replace(dataset, judgments=judgments), on_texts=tuple(notes))
 
 
 def with_marks_on_runs(dataset: Dataset, given: object, reading: Reading) -> tuple[Dataset, object]:

@@ -14,7 +14,7 @@ MOST_INPUTS = 2000  # a longer list or dict holds queries or records, not files
 
 def files_among(arguments: Iterable[object], options: Options | None = None) -> list[str]:
     """The full path of every file that these arguments, or the reading options, name."""
-    named = [] if options is None else [options.chunks, options.model_labels]
+    named = [] if options is None else [options.chunks, options.model_labels, options.catalogue]
     return [os.path.abspath(path) for each in (*arguments, *named) for path in _files(each)]
 
 

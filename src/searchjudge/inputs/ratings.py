@@ -12,7 +12,7 @@ from searchjudge.data.chunks import ChunkMap
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, merge, settled, without_repeats
 from searchjudge.errors import EmptyInput, InputError, Note, Place, counted, listed, note, quoted, remedy
-from searchjudge.formats import load, spelling
+from searchjudge.formats import load, spelling, texts
 from searchjudge.formats.files import KNOWN_SUFFIXES, stem
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import PROMPT, Table
@@ -34,12 +34,19 @@ def rating_table(given: Any, reading: Reading) -> Table:
             scale_top=given.scale_top,
             marked_results=given.has_gaps,
             has_holes=given.has_holes,
+            queued=given.waiting,
         )
     if source := study_among(given, reading):
         with opened(source) as study:
             prompt = pl.col("model").replace_strict(study.prompts(), default=None, return_dtype=pl.String)
             rows = study.ratings().with_columns(prompt.alias(PROMPT))
-            return Table(source.name, rows, scale_top=max(study.scale), has_holes=study.ungraded() > 0)
+            return Table(
+                source.name,
+                rows,
+                scale_top=max(study.scale),
+                has_holes=study.ungraded() > 0,
+                queued=study.queued_queries(),
+            )
     return load.judgment_table(given, reading, "the judgments")
 
 
@@ -99,6 +106,7 @@ class Ratings:
         merged.scale_top = max(scale_top, options.top_grade or 0)
         merged.has_gaps |= scale_top > 0 or any(table.marked_results for table in tables)
         merged.has_holes = any(table.has_holes for table in tables)
+        merged.waiting += tuple(query for table in tables for query in table.queued)
         merged.from_table = any(table.headers for table in tables)
         merged.unnamed_numbers = all(table.unnamed_numbers for table in tables)
         if not self.spelling and not options.subtopics and set(rows.columns) <= _PLAIN:
@@ -156,6 +164,9 @@ def assemble(
             place=Place(name),
         )
         tables = [replace(tables[0], notes=[*tables[0].notes, said]), *tables[1:]]
+    if options.catalogue is not None:
+        rows, gone = _in_catalogue(rows, rules, reading)
+        tables = [replace(tables[0], notes=[*tables[0].notes, *gone]), *tables[1:]]
     people, held = (
         (rows.filter(pl.col("model").is_null()), rows.drop_nulls("model"))
         if "model" in rows.columns
@@ -171,6 +182,22 @@ def assemble(
     if labels is not None:
         labels = labels.drop_nulls("grade").drop("assessor", strict=False)
     return Ratings(name, people, held, labels, rules, tables, options)
+
+
+def _in_catalogue(rows: pl.DataFrame, rules: frozenset[str], reading: Reading) -> tuple[pl.DataFrame, list[Note]]:
+    ids = texts.document_ids(reading.options.catalogue, reading).to_frame("doc").with_columns(query=pl.lit(""))
+    is_held = rows["doc"].is_in(spelling.respelled_rows(ids, rules)["doc"].implode())
+    if not is_held.any():
+        problem = (
+            f"holds none of the judged documents. It has {listed(ids['doc'])}, and they are {listed(rows['doc'])}."
+        )
+        raise InputError(problem, subject="catalogue", kind="mismatch")
+    gone = rows["doc"].filter(~is_held).unique(maintain_order=True)
+    text = (
+        f"Left out the judgments of {counted(len(gone), 'document')} that the catalogue no longer holds "
+        f"({listed(gone)})."
+    )
+    return rows.filter(is_held.fill_null(True)), [note("left_out", text)] if len(gone) else []
 
 
 def _best_of_each(rows: pl.DataFrame, apart: Sequence[str]) -> pl.DataFrame:

@@ -105,7 +105,7 @@ def _add(found: list[Found], run: Run, source: object) -> None:
     """One engine's queries may be in several files, and several judges may each have a copy of its results."""
     for at, (earlier, _) in enumerate(found):
         if earlier.name == run.name:
-            old, new = earlier.top(), run.top()
+            old, new = earlier.top(copies=True), run.top(copies=True)
             if old.equals(new):
                 return
             if not old["query"].is_in(new["query"].implode()).any():
@@ -119,7 +119,7 @@ def _add(found: list[Found], run: Run, source: object) -> None:
                 whole.details = pl.concat(
                     [each.details for each in (earlier, run) if each.details is not None], how="diagonal_relaxed"
                 )
-                found[at] = whole, None
+                whole.empty, found[at] = earlier.empty + run.empty, (whole, None)
                 return
     found.append((run, source))
 
@@ -128,7 +128,7 @@ def _as_documents(run: Run, dataset: Dataset, reading: Reading) -> Run:
     chunks = dataset.chunks
     assert chunks is not None
     mapped = RespelledRun(run, run.spelling, lambda ids: ids, lambda ids: chunks.documents(ids, reading.unknown_chunks))
-    mapped.from_chunks = True
+    mapped.from_chunks = mapped.merges = True
     return mapped
 
 

@@ -57,7 +57,8 @@ class Plan:
     notes: list[Note]
 
 
-def plan(inputs: Inputs, request: Request) -> Plan:
+def plan(inputs: Inputs, request: Request, again: pl.DataFrame) -> Plan:
+    """`again` are judged pairs to offer once more, whose new grades are to replace the old."""
     reach = request.depth * LOOK_DEEPER if request.study or request.strategy == "adaptive" else request.depth
     tops, notes = _of_listed_queries(list(in_threads(lambda run: run.top(reach), inputs.runs)), inputs.dataset.queries)
     pool = Pool.of(tops, request.depth)
@@ -65,12 +66,16 @@ def plan(inputs: Inputs, request: Request) -> Plan:
         raise InputError("The runs are empty: they hold no results to pool.", kind="empty")
     judgments, labels = inputs.judgments, inputs.dataset.labels
     grades, waiting = judgments.grades_of(pool.pairs), _queued(request.study, pool)
+    is_again = pool.pairs.join(again.with_columns(ruling=True), PAIR, "left", maintain_order="left")["ruling"]
+    grades = np.where(is_again.is_not_null(), np.nan, grades)
     free = int((np.isnan(grades) & ~waiting).sum())
     now = min(request.budget or BATCH, BATCH) if request.is_live else request.budget
     hints = None if labels is None else labels.grades_of(pool.pairs)
     picks = choose(pool, request.strategy, grades, waiting, now, request.seed, judgments.top_grade, hints)
     chosen = blind(pool.pairs[picks], request.seed)
     stored = described(inputs, pool.pairs if request.is_live else pl.concat([chosen, pool.pairs.filter(waiting)]))
+    if len(again):
+        stored = stored.join(again.with_columns(ruling=pl.lit("yes")), PAIR, "left", maintain_order="left")
     return Plan(
         tops={run.name: top for run, top in zip(inputs.runs, tops, strict=True)},
         chosen=chosen.join(stored, PAIR, "left", maintain_order="left"),

@@ -55,6 +55,13 @@ def enqueue(path: FilePath, plan: Plan, request: Request, terms: Terms, inputs: 
         return study.add_budget(plan.later), notes
 
 
+def enqueue_pairs(path: FilePath, pairs: pl.DataFrame) -> int:
+    """Add pairs with their text to a study that exists. Returns how many were not in its queue yet."""
+    with changing(path) as study:
+        study.add_pairs(pairs)
+        return study.enqueue(blind(pairs, 0))
+
+
 def _on_other_texts(study: Store, given: pl.DataFrame) -> list[Note]:
     both = study.queries().join(given.select("query", new="query_text").unique(), "query")
     other = both.filter(pl.col("query_text") != pl.col("new"))["query"]

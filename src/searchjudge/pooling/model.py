@@ -21,8 +21,8 @@ MOST_DIRECTIONS = 40  # the runs' rankings are reduced to this many patterns
 ROUNDS = 10
 
 # Prior standard deviations, in units of the noise in one grade: for all queries together, and for each query.
-SHARED = {"level": 1.0, "consensus": 0.4, "bend": 0.15, "runs": 0.7, "label": 1.0, "step": 1.0}
-OWN = {"level": 0.7, "consensus": 0.4, "bend": 0.15, "runs": 1.1, "label": 0.3, "step": 0.8}
+SHARED = {"level": 1.0, "consensus": 0.4, "bend": 0.15, "runs": 0.7, "label": 1.0, "open": 3.0, "step": 1.0}
+OWN = {"level": 0.7, "consensus": 0.4, "bend": 0.15, "runs": 1.1, "label": 0.3, "open": 0.3, "step": 0.8}
 CONSENSUS = 0.5  # the prior mean of its coefficient: what many runs rank high is more often relevant
 # The model is never exactly right. In replays its errors were up to this many times its own standard deviation.
 CAUTION = 2.0
@@ -60,21 +60,25 @@ def _levels(grades: Array, top: float) -> tuple[Array, Array]:
     levels = np.unique(grades)
     if len(levels) > MOST_LEVELS:
         levels = np.unique(np.quantile(grades, np.linspace(0, 1, MOST_LEVELS), method="nearest"))
-    if len(levels) < 2 or len(grades) < 30:
-        levels = np.unique([0, top, *levels])
+    levels = np.unique([0, *levels, *([top] if len(levels) < 2 or len(grades) < 30 else [])])
     return levels, ((levels[1:] + levels[:-1]) / 2).searchsorted(grades)
 
 
 class GradeModel:
     """`grades` has one entry for each pair of the pool, NaN where unjudged. So do a model's `labels`, if given.
 
-    A query's coefficients are one for each feature, and then one for each step up the scale.
+    A query's coefficients are one for each feature, and then one for each step up the scale. `like_open` marks the
+    unjudged pairs and a random sample of them, which may differ from the other judged ones in ways that no rank shows.
     """
 
-    def __init__(self, pool: Pool, grades: Array, top: float = 1, labels: Array | None = None) -> None:
+    def __init__(
+        self, pool: Pool, grades: Array, top: float = 1, labels: Array | None = None, like_open: Array | None = None
+    ) -> None:
         self.pool, self.grades = pool, grades
         self.slices = [slice(*each) for each in pairwise(pool.starts.tolist())]
         self.features, kinds = _features(pool, labels)
+        if like_open is not None:
+            self.features, kinds = np.column_stack([self.features, like_open]), [*kinds, "open"]
         judged = (~np.isnan(grades)).nonzero()[0]
         self.levels, level = _levels(grades[judged], top)
         self.steps = len(self.levels) - 1

@@ -5,8 +5,8 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from searchjudge.errors import counted
-from searchjudge.render.evidence import changed_documents, largest_changes
+from searchjudge.errors import Voice, counted
+from searchjudge.render.evidence import changed_documents, largest_changes, sureness, what_to_judge
 from searchjudge.render.views import Cell, Part, View, shown, span
 from searchjudge.results.verdicts import Comparison
 from searchjudge.statistics.paired import FEWEST
@@ -16,8 +16,9 @@ _UP, _DOWN = "\N{BLACK UP-POINTING TRIANGLE}", "\N{BLACK DOWN-POINTING TRIANGLE}
 _MARKS = {BETTER: _UP, WORSE: _DOWN, NEEDS_JUDGING: "?"}
 
 
-def parts(result: Comparison, digits: int) -> list[Part]:
-    views: list[Part] = [*headline(result, digits), means_view(result, digits), *detail_views(result, digits)]
+def parts(result: Comparison, digits: int, voice: Voice) -> list[Part]:
+    advice = [what_to_judge(result.evidence, voice)] if len(result.evidence.todo) else []
+    views: list[Part] = [*headline(result, digits), *advice, means_view(result, digits), *detail_views(result, digits)]
     if not result.show_changes and len(result) > 1:
         return views
     for at, each in enumerate(result):
@@ -52,7 +53,10 @@ def _sentence(result: Comparison, each: Verdict, digits: int) -> str:
             f"{span(each.bounds, digits)}."
         )
     if each.verdict != UNCLEAR:
-        return f"{each.candidate} is {each.verdict} than {each.baseline} on {each.measure}: {figures}."
+        return (
+            f"{each.candidate} is {each.verdict} than {each.baseline} on {each.measure}: "
+            f"{figures}.{sureness(each.certainty)}"
+        )
     advice = ""
     if 0 < each.wins + each.losses < FEWEST:
         advice = (
@@ -61,7 +65,10 @@ def _sentence(result: Comparison, each: Verdict, digits: int) -> str:
         )
     elif each.queries_needed and each.queries_needed > len(result.evidence.queries):
         advice = f" A difference of this size would take about {each.queries_needed:,} queries to show."
-    return f"No clear difference between {each.candidate} and {each.baseline} on {each.measure}: {figures}.{advice}"
+    return (
+        f"No clear difference between {each.candidate} and {each.baseline} on {each.measure}: "
+        f"{figures}.{advice}{sureness(each.certainty)}"
+    )
 
 
 def _has_one_baseline(result: Comparison) -> bool:
@@ -71,7 +78,10 @@ def _has_one_baseline(result: Comparison) -> bool:
 def how(result: Comparison) -> str:
     method, pairs = result.method, len(result) // len(result.evidence.values)
     test = "prediction-powered t-test" if result.prediction_powered else TESTS[method.test]
-    said = f"Two-sided {test} on {counted(len(result.evidence.queries), 'query')}"
+    said = (
+        f"Two-sided {test} on "
+        f"{counted(len(result.evidence.queries), 'query' if result.evidence.weights is None else 'weighted query')}"
+    )
     if pairs > 1 and method.test != "tukey":
         said += f", {CORRECTIONS[method.correction]} correction for {pairs} comparisons"
     return f"{said}, p < {method.alpha:g}.{' Unjudged results are estimated.' if result.estimated else ''}"
@@ -100,7 +110,7 @@ def means_view(result: Comparison, digits: int) -> View:
 
     def cell(name: str, label: str) -> Cell:
         return Cell(
-            shown(evidence.of(name, label).mean(), digits), bold=name in best[label], marks=marks.get((name, label), "")
+            shown(evidence.mean(name, label), digits), bold=name in best[label], marks=marks.get((name, label), "")
         )
 
     rows: list[list[str | Cell]] = [[*leads[name], *(cell(name, label) for label in labels)] for name in names]
@@ -142,6 +152,8 @@ def detail_views(result: Comparison, digits: int) -> list[View]:
         caption += " Bounds are what judging could make of the difference."
     else:
         headers.remove("bounds")
+    if not any(row["sure"] for _, row in rows):
+        headers.remove("sure")
     return [
         View(
             f"{label}, against {result[0].baseline}" if one_baseline else label,
@@ -151,7 +163,20 @@ def detail_views(result: Comparison, digits: int) -> list[View]:
             caption,
         )
         for label in result.evidence.values
+    ] + _by_group(result, digits)
+
+
+def _by_group(result: Comparison, digits: int) -> list[View]:
+    names = ["baseline", "run", "verdict", "difference", "interval", "W/T/L"][_has_one_baseline(result) :]
+    rows = [
+        [each.measure, str(each.group), *map(_details(each, digits).__getitem__, names)] for each in result.by_group
     ]
+    caption = (
+        ""
+        if result.method.correction == "none"
+        else "The level of each test and interval is divided by the number of groups."
+    )
+    return [View("By group", ["measure", "group", *names], rows, 3 + names.index("verdict"), caption)] if rows else []
 
 
 def _details(each: Verdict, digits: int) -> dict[str, str]:
@@ -165,6 +190,7 @@ def _details(each: Verdict, digits: int) -> dict[str, str]:
         "W/T/L": f"{each.wins}/{each.ties}/{each.losses}",
         "p": _p(each.p),
         "corrected": _p(each.p_adjusted),
+        "sure": "" if each.certainty is None else f"{min(int(100 * each.certainty), 99)}%",
         "bounds": span(each.bounds, digits) if each.bounds[0] != each.bounds[1] else "",
     }
 

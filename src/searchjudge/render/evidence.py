@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from searchjudge.errors import Voice
 from searchjudge.render.views import Part, View, shown
 from searchjudge.results.evidence import Evidence
+
+MANY = 40  # open pairs, above which a sample saves work
 
 
 def short(text: str | None, longest: int) -> str:
@@ -14,6 +17,22 @@ def short(text: str | None, longest: int) -> str:
 
 def _named(row: Mapping[str, Any]) -> str:
     return f"{row['query']} ({short(row['query_text'], 50)})" if row["query_text"] else row["query"]
+
+
+def sureness(certainty: float | None) -> str:
+    if certainty is None:
+        return ""
+    return (
+        f" It is {'over 99' if certainty > 0.99 else int(100 * certainty)}% sure that full judging would say the same."
+    )
+
+
+def what_to_judge(evidence: Evidence, voice: Voice) -> str:
+    todo = voice.name("todo")
+    if evidence.round is not None:
+        return f"Judge the first {evidence.round:,} of the pairs that {todo} writes, and ask again."
+    shorter = f" With {voice.setting('unjudged', 'estimate')}, a sample of a few dozen often decides it."
+    return f"Judge the pairs that {todo} writes.{shorter if len(evidence.todo) > MANY else ''}"
 
 
 def largest_changes(
@@ -37,7 +56,7 @@ def changed_documents(change: Mapping[str, Any]) -> View:
     rows = [
         [
             doc["doc"],
-            doc["change"],
+            f"now at rank {doc['now']}" if doc["change"] == "left" else doc["change"],
             str(doc["was"] or "-"),
             str(doc["now"] or "-"),
             "unjudged" if doc["grade"] is None else f"{doc['grade']:g}",

@@ -27,7 +27,7 @@ def page(report: Report, title: str) -> str:
         - evidence.of(each.baseline, measure)
         for each in report.leading
     }
-    alone = f"{names[0]} scores {shown(evidence.values[measure].mean(), DIGITS)} on {measure}."
+    alone = f"{names[0]} scores {shown(evidence.means(measure)[0], DIGITS)} on {measure}."
     notes = [replace(each.message, remedies=()).worded() for each in report.notes]  # its reader cannot run it again
     if len(notes) > MOST_NOTES:
         notes = [*notes[:MOST_NOTES], f"There are {len(notes) - MOST_NOTES} more notes."]
@@ -42,7 +42,8 @@ def page(report: Report, title: str) -> str:
         how=comparison and comparisons.how(comparison),
         notes=notes,
         means=_means(report),
-        means_figure=plots.means(names, evidence.values[measure].mean(axis=1), report.limits[measure], measure),
+        groups=_groups(report),
+        means_figure=plots.means(names, evidence.means(measure), report.limits[measure], measure),
         curves_figure=plots.curves(report.curves, "all" if report.table else "mean"),
         curves=curves.parts(report.curves, 2) if len(names) <= 8 else [],
         changes_figure=changes and plots.differences(changes, measure),
@@ -62,11 +63,26 @@ def _means(report: Report) -> View:
     values = report.evidence.values
 
     def cell(label: str, run: int) -> str:
-        return f"{shown(values[label][run].mean(), DIGITS)} ({span(report.limits[label][run], DIGITS, sign=False)})"
+        return (
+            f"{shown(report.evidence.means(label)[run], DIGITS)} "
+            f"({span(report.limits[label][run], DIGITS, sign=False)})"
+        )
 
     rows = [[name, *(cell(label, at) for label in values)] for at, name in enumerate(report.evidence.names)]
-    caption = "Each mean with its 95% interval over queries. To compare runs, use the paired intervals."
+    caption = (
+        f"Each {'mean' if report.evidence.weights is None else 'weighted mean'} with its 95% interval over queries. "
+        f"To compare runs, use the paired intervals."
+    )
     return View("", ["run", *values], rows, caption=caption)
+
+
+def _groups(report: Report) -> list[View]:
+    rows = [
+        [group, name, *(shown(each[at], DIGITS) for each in means.values())]
+        for group, means in report.group_means.items()
+        for at, name in enumerate(report.evidence.names)
+    ]
+    return [View("Means by group", ["group", "run", *report.evidence.values], rows, 2)] if rows else []
 
 
 def _side_by_side(report: Report, query: str) -> dict[str, Any]:
@@ -81,7 +97,7 @@ def _side_by_side(report: Report, query: str) -> dict[str, Any]:
             "value": shown(evidence.of(name, pair.measure)[place], DIGITS),
             "results": [
                 row | {"doc": short(row["doc"], 200), "title": short(row["title"], 140)}
-                for row in documents.drop_nulls(rank).sort(rank).iter_rows(named=True)
+                for row in documents.filter(documents[rank] <= evidence.depth).sort(rank).iter_rows(named=True)
             ],
         }
         for name, rank in ((pair.baseline, "was"), (pair.candidate, "now"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array
@@ -23,26 +24,36 @@ class Evidence:
     tops: pl.DataFrame  # run, query, doc, rank, grade and title, for the queries that are shown in detail
     todo: pl.DataFrame  # query and doc with their text, most decisive first
     top_grade: float
+    weights: Array | None = None
+    depth: int = 10  # `tops` has deeper ranks too, for documents that another run has this high
+    round: int | None = None  # with estimates, how many of `todo` to judge before looking again
+
+    def means(self, measure: str) -> Array:
+        return np.average(self.values[measure], axis=1, weights=self.weights)
+
+    def mean(self, name: str, measure: str) -> float:
+        return float(np.average(self.of(name, measure), weights=self.weights))
 
     def of(self, name: str, measure: str) -> Array:
         return self.values[measure][self.names.index(name)]
 
     def best(self, measure: str) -> list[str]:
-        places = self.columns[measure].places(self.values[measure].mean(axis=1))
+        places = self.columns[measure].places(self.means(measure))
         return [name for name, place in zip(self.names, places, strict=True) if place == 1]
 
     def best_first(self, measure: str) -> list[str]:
-        return [self.names[at] for at in self.columns[measure].best_first(self.values[measure].mean(axis=1))]
+        return [self.names[at] for at in self.columns[measure].best_first(self.means(measure))]
 
     def moved(self, baseline: str, candidate: str, measure: str, most: int) -> pl.DataFrame:
-        """The queries that gained most and lost most: query, query_text, baseline, candidate and difference."""
+        """The largest losses, then the largest gains: query, query_text, baseline, candidate and difference."""
         before, after = self.of(baseline, measure), self.of(candidate, measure)
         frame, change = (
             self.queries.with_columns(baseline=before, candidate=after, difference=after - before),
             pl.col("difference"),
         )
-        ordered = frame.sort(change, descending=True, maintain_order=True)
-        return pl.concat([ordered.filter(change > NOISE).head(most), ordered.filter(change < -NOISE).tail(most)])
+        size = pl.Series(np.abs(after - before) * (1 if self.weights is None else self.weights))
+        ordered = frame.sort(size, descending=True, maintain_order=True)
+        return pl.concat([ordered.filter(change < -NOISE).head(most), ordered.filter(change > NOISE).head(most)])
 
     def documents(self, baseline: str, candidate: str, query: str) -> pl.DataFrame:
         """The documents near the top of either run: doc, title, grade, change, and the ranks `was` and `now`."""
@@ -51,10 +62,14 @@ class Evidence:
             after.rename({"rank": "now"}), ["doc", "title", "grade"], "full", coalesce=True, nulls_equal=True
         )
         was, now = pl.col("was"), pl.col("now")
-        change = pl.when(was.is_null()).then(pl.lit("entered")).when(now.is_null()).then(pl.lit("left"))
+        was_near, is_near = ((rank <= self.depth).fill_null(False) for rank in (was, now))
+        change = pl.when(~was_near).then(pl.lit("entered")).when(now.is_null()).then(pl.lit("gone"))
+        change = change.when(~is_near).then(pl.lit("left"))
         change = change.when(now < was).then(pl.lit("moved up")).when(now > was).then(pl.lit("moved down"))
-        return both.sort("now", "was", nulls_last=True).select(
-            "doc", "title", "grade", change.alias("change"), was, now
+        return (
+            both.filter(was_near | is_near)
+            .sort("now", "was", nulls_last=True)
+            .select("doc", "title", "grade", change.alias("change"), was, now)
         )
 
     def changes(self, baseline: str, candidate: str, measure: str, most: int) -> list[dict[str, Any]]:
@@ -75,6 +90,11 @@ class Judgeable(Result):
         """The pairs to judge, most decisive first: query_id and doc_id."""
         refuse_fork()
         return self.evidence.todo.select("query", "doc").rename(PUBLIC)
+
+    @property
+    def next_round(self) -> int:
+        """How many of `todo` to judge before asking again: a few with estimates, and otherwise all."""
+        return len(self.evidence.todo) if self.evidence.round is None else self.evidence.round
 
 
 def flat_frame(records: Sequence[object]) -> pl.DataFrame:

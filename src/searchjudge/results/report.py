@@ -20,3 +20,4 @@ class Report(Judgeable):
     coverage: pl.DataFrame  # run, the judged share of its top 5, 10 and 20, and the queries it answered
     curves: Curves
     table: RankTable | None  # only for a small study
+    group_means: dict[str, dict[str, Array]]  # for each group and measure, (runs,)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array
+from searchjudge.data.headers import PUBLIC
 from searchjudge.errors import InputError, listed
 from searchjudge.forks import refuse_fork
 from searchjudge.measures.column import Column
@@ -26,6 +27,18 @@ class Scores(Result):
     weights: Array | None = None
     pool: FoundBy | None = None
     show_queries: bool = False
+    to_judge: pl.DataFrame | None = None  # with estimates: query and doc
+    next_round: int = 0
+
+    @property
+    def todo(self) -> pl.DataFrame:
+        """With estimates, the pairs in the order to judge them: query_id and doc_id. Judge `next_round` or more."""
+        refuse_fork()
+        return (
+            pl.DataFrame(schema=dict.fromkeys(PUBLIC.values(), pl.String))
+            if self.to_judge is None
+            else self.to_judge.rename(PUBLIC)
+        )
 
     @property
     def runs(self) -> dict[str, Self]:

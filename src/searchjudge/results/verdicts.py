@@ -1,7 +1,7 @@
 """Whether a difference is real, and whether a change may ship."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,8 @@ from searchjudge.errors import InputError, remedy
 from searchjudge.forks import refuse_fork
 from searchjudge.results import codec
 from searchjudge.results.evidence import Judgeable, flat_frame
-from searchjudge.statistics.verdicts import FAIL, INCONCLUSIVE, NEEDS_JUDGING, PASS, Check, Method, Verdict
+from searchjudge.statistics.gates import FAIL, INCONCLUSIVE, PASS, Check
+from searchjudge.statistics.verdicts import NEEDS_JUDGING, Method, Verdict
 
 EXIT_STATUS = {FAIL: 1, NEEDS_JUDGING: 3, INCONCLUSIVE: 4, PASS: 0}  # the worst first
 
@@ -23,6 +24,7 @@ class Comparison(Judgeable):
     prediction_powered: bool = False
     kept_changes: int = 0  # how many gains and losses have their documents in the evidence
     show_changes: int = 0
+    by_group: list[Verdict] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Verdict]:
         return iter(self.comparisons)
@@ -43,7 +45,7 @@ class Comparison(Judgeable):
         return self[0].verdict
 
     def changes(self, most: int | None = None, comparison: int = 0) -> list[dict[str, Any]]:
-        """The queries that gained and lost most, with the documents that entered, left or moved.
+        """The queries that lost and gained most, with the documents that entered, left or moved.
 
         most: how many in each direction. By default all that were kept: what `changes` asked for or, for two runs, 5.
         comparison: which one, by its place in `comparisons`.
@@ -62,8 +64,7 @@ class Comparison(Judgeable):
         if self.show_changes:
             rows = [row | {"changes": self.changes(self.show_changes, at)} for at, row in enumerate(rows)]
         means = {
-            name: {"mean": {label: float(evidence.of(name, label).mean()) for label in evidence.values}}
-            for name in evidence.names
+            name: {"mean": {label: evidence.mean(name, label) for label in evidence.values}} for name in evidence.names
         }
         settings = {"test": self.method.test, "correction": self.method.correction, "alpha": self.method.alpha}
         return {
@@ -71,11 +72,33 @@ class Comparison(Judgeable):
             "runs": means,
             "queries": len(evidence.queries),
             "estimate": self.estimated,
+            "next_round": self.next_round,
+            **({"groups": codec.encode(self.by_group)} if self.by_group else {}),
             **settings,
         }
 
     def _frame(self) -> pl.DataFrame:
-        return flat_frame(self.comparisons)
+        return flat_frame(self.comparisons + self.by_group)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A demand besides the margins. `queries` are those that break it, or that it waits for."""
+
+    name: str
+    found: float
+    limit: float
+    status: str
+    queries: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ChangedTop:
+    """An unjudged query, and how many `of` the baseline's top ten the candidate `kept` there."""
+
+    query: str
+    kept: int
+    of: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,11 +106,16 @@ class Gate(Judgeable):
     checks: list[Check]
     margin: float
     alpha: float
+    rules: list[Rule] = field(default_factory=list)
+    newly_empty: list[str] = field(default_factory=list)
+    most_changed: list[ChangedTop] = field(default_factory=list)
+    show_changes: int = 0
 
     @property
     def status(self) -> str:
-        """The worst of the checks: "pass", "fail", "needs judging" or "inconclusive"."""
-        return next(status for status in EXIT_STATUS if any(each.status == status for each in self.checks))
+        """The worst of the checks and rules: "pass", "fail", "needs judging" or "inconclusive"."""
+        found = {each.status for each in self.checks} | {each.status for each in self.rules}
+        return next(status for status in EXIT_STATUS if status in found)
 
     @property
     def passed(self) -> bool:
@@ -111,6 +139,15 @@ class Gate(Judgeable):
             "candidate": candidate,
             "margin": self.margin,
             "checks": checks,
+            "rules": codec.encode(self.rules),
+            "newly_empty": list(self.newly_empty),
+            "most_changed": codec.encode(self.most_changed),
+            "next_round": self.next_round,
+            **(
+                {"changes": self.evidence.changes(baseline, candidate, self.checks[0].measure, self.show_changes)}
+                if self.show_changes
+                else {}
+            ),
         }
 
     def _frame(self) -> pl.DataFrame:

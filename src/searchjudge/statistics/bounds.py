@@ -36,8 +36,8 @@ class _Reach:
 class Holes:
     """The open pairs of some runs under one measure. The rankings must list unjudged results, at a negative grade."""
 
-    def __init__(self, measure: Measure, rankings: Sequence[Ranked]) -> None:
-        self.measure, self.rankings, self.depth = measure, rankings, open_depth(measure)
+    def __init__(self, measure: Measure, rankings: Sequence[Ranked], depth: int | None = None) -> None:
+        self.measure, self.rankings, self.depth = measure, rankings, depth or open_depth(measure)
         judgments = self.judgments = rankings[0].judgments
         self._is_hole = np.zeros(len(judgments), bool)
         if measure.definition.shape != "fixed":
@@ -102,6 +102,13 @@ class Holes:
             alone = holes.where(nth == turn)
             weight[self.rows.searchsorted(alone.row)] = self.measure(alone)[alone.query]
         return weight
+
+    def of_run(self, run: int, known: Array) -> Array:
+        """(2, queries): the least and the most that a run's values could be, given that they are `known` today."""
+        if not self._reaches:
+            return np.stack([known, known])
+        reach, has_holes = self._reaches[run], np.bincount(self.query, minlength=len(known)) > 0
+        return np.where(has_holes, [np.minimum(reach.least, known), np.maximum(reach.most, known)], known)
 
     def own(self, first: int, second: int) -> Array:
         """Which holes are near the top of either run."""

@@ -35,10 +35,10 @@ def t_test(mean: Array, error: Array, freedom: int) -> Array:
     return 2 * stdtr(max(freedom, 1), -t)
 
 
-def t_quantile(freedom: int, share: float | Array) -> Array:
+def t_quantile(freedom: int | Array, share: float | Array) -> Array:
     from scipy.special import stdtrit
 
-    return stdtrit(max(freedom, 1), share)
+    return stdtrit(np.maximum(freedom, 1), share)
 
 
 def floor(changed: Array, constant: Array | bool = False) -> Array:

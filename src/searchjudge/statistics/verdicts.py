@@ -1,4 +1,4 @@
-"""From per-query differences, and the bounds on them, to a verdict or a gate's decision."""
+"""From per-query differences, and the bounds on them, to a verdict."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from searchjudge.statistics import paired
 from searchjudge.statistics.bounds import most_positive
 
 BETTER, WORSE, UNCLEAR, NEEDS_JUDGING = "better", "worse", "no clear difference", "needs judging"
-PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 TESTS = {"t": "paired t-test", "randomisation": "paired randomisation test", "tukey": "randomised Tukey HSD test"}
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "bonferroni": "Bonferroni", "none": "no"}
 
@@ -66,6 +65,8 @@ class Verdict:
     verdict: str
     queries_needed: int | None
     unjudged: int
+    group: str | None = None
+    certainty: float | None = None  # with estimates, the chance that full judging would give the same verdict
 
 
 def plain_mean(diffs: Array) -> tuple[Array, Array, int]:
@@ -84,7 +85,7 @@ def _p_values(diffs: Array, method: Method, estimator: Estimator, ranges: Array 
     return mean, np.maximum(p, paired.floor(np.count_nonzero(diffs, axis=1), error == 0))
 
 
-def _extremes(diffs: Array, low: Array, high: Array) -> tuple[Array, Array]:
+def extremes(diffs: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """The differences within the bounds that speak most against the candidate, and most for it."""
     against, favouring, wide = diffs.copy(), diffs.copy(), np.flatnonzero((high > low).any(axis=1))
     for rows in np.array_split(wide, 1 + len(wide) * diffs.shape[1] // 200_000):
@@ -92,7 +93,7 @@ def _extremes(diffs: Array, low: Array, high: Array) -> tuple[Array, Array]:
     return against, favouring
 
 
-def _surely_changed(low: Array, high: Array) -> Array:
+def surely_changed(low: Array, high: Array) -> Array:
     return np.count_nonzero((low > 0) | (high < 0), axis=1)
 
 
@@ -121,11 +122,11 @@ def decide(
     low, high = bounds
     strongest = weakest = p
     if (high > low).any():
-        ends = (low, high) if ranges is not None else _extremes(diffs, low, high)
+        ends = (low, high) if ranges is not None else extremes(diffs, low, high)
         (down, p_down), (up, p_up) = (_p_values(end, method, estimator, ranges) for end in ends)
         strongest = np.min([p, p_down, p_up], axis=0)
         p_between = np.where(down * up <= 0, 1.0, 0.0)  # if the ends differ in sign, some grading gives no difference
-        weakest = np.max([p, p_down, p_up, p_between, paired.floor(_surely_changed(low, high))], axis=0)
+        weakest = np.max([p, p_down, p_up, p_between, paired.floor(surely_changed(low, high))], axis=0)
     possible, sure = (paired.corrected(each, method.correction) < method.alpha for each in (strongest, weakest))
     verdicts = np.where(sure, np.where(mean > 0, BETTER, WORSE), np.where(possible, NEEDS_JUDGING, UNCLEAR))
 
@@ -153,50 +154,3 @@ def decide(
         )
         for at in range(len(diffs))
     ]
-
-
-@dataclass(frozen=True)
-class Check:
-    """A gate's decision on one measure, over all queries or one group. `limits` are one-sided."""
-
-    measure: str
-    group: str | None
-    queries: int
-    changed: int
-    difference: float
-    limits: tuple[float, float]
-    bounds: tuple[float, float]
-    status: str
-
-
-def non_inferiority(
-    measure: str, group: str | None, diffs: Array, low: Array, high: Array, margin: float, alpha: float, *, same: bool
-) -> Check:
-    """Whether the candidate is surely no worse than the margin allows. `same` says that the rankings are identical."""
-
-    def status(shifted: Array) -> str:
-        lower, upper = intervals(shifted, alpha)[0]
-        enough = np.count_nonzero(shifted) >= paired.FEWEST
-        return PASS if enough and lower > 0 else FAIL if enough and upper < 0 else INCONCLUSIVE
-
-    shifted = [np.where(np.abs(each + margin) < paired.NOISE, 0, each + margin)[None] for each in (diffs, low, high)]
-    found = set(map(status, (shifted[0], *_extremes(*shifted))))
-    if _surely_changed(*shifted[1:])[0] < paired.FEWEST:
-        found.add(INCONCLUSIVE)
-    if same or status(shifted[1]) == PASS:  # a larger gain on some query adds variance, but is no reason to wait
-        found = {PASS}
-    elif status(shifted[2]) == FAIL:
-        found = {FAIL}
-    limits = intervals(shifted[0], alpha)[0] - margin if diffs.any() else np.zeros(2)
-    decision = found.pop() if len(found) == 1 else NEEDS_JUDGING
-    bounds = float(low.mean()), float(high.mean())
-    return Check(
-        measure,
-        group,
-        len(diffs),
-        int(np.count_nonzero(diffs)),
-        float(diffs.mean()),
-        (float(limits[0]), float(limits[1])),
-        bounds,
-        decision,
-    )

@@ -75,6 +75,10 @@ class Store(Database):
     def ungraded(self) -> int:
         return self.value("SELECT count(*) FROM pairs WHERE votes = 0 AND NOT ruled")
 
+    def queued_queries(self) -> tuple[str, ...]:
+        queued = "SELECT 1 FROM pairs WHERE pairs.query = queries.id AND position IS NOT NULL"
+        return tuple(name for (name,) in self.rows(f"SELECT name FROM queries WHERE EXISTS ({queued}) ORDER BY id"))
+
     def add_budget(self, pairs: int) -> int:
         """Let adaptive pooling choose so many more pairs, as far as there are any. Returns all that is unspent."""
         with self.writing():
