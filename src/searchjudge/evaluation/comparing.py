@@ -94,13 +94,13 @@ def _decided_early(
     means, p = np.stack(list(map(early.tested, draws)), axis=1)
     error = np.sqrt([np.mean(paired.standard_error(each) ** 2) for each in draws] + means.var(axis=1))
     limits = intervals(diffs, method.alpha / 2, lambda rows: (rows.mean(axis=1), error, rows.shape[1] - 1))
-    typical, found = np.median(p, axis=1), []
-    adjusted = paired.corrected(typical, method.correction)
+    overall = np.maximum(paired.t_test(diffs.mean(axis=1), error, diffs.shape[1] - 1), p.min(axis=1))
+    adjusted, found = paired.corrected(overall, method.correction), []
     for at, (each, outcomes) in enumerate(zip(verdicts, early.verdicts(means, p, method), strict=True)):
         if each.verdict == NEEDS_JUDGING:
             likely, certainty = early.likeliest(outcomes)
             each = replace(each, verdict=likely if certainty >= early.SURE else NEEDS_JUDGING, certainty=certainty)
-        found.append(replace(each, interval=tuple(limits[at]), p=float(typical[at]), p_adjusted=float(adjusted[at])))
+        found.append(replace(each, interval=tuple(limits[at]), p=float(overall[at]), p_adjusted=float(adjusted[at])))
     return found
 
 

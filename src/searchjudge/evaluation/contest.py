@@ -218,8 +218,8 @@ class Contest:
         columns, size = {each.label: each.column for each in self.measures}, None
         if self.estimate:
             todo, size = self.estimate.todo(label for label, pairs in undecided.items() if pairs)
-        else:
-            todo = self._todo(undecided)
+        if not size:
+            todo, size = self._todo(undecided), None
         if first:
             needed = self._todo(dict.fromkeys(self.holes, ((0, 1),))).filter(pl.col("query").is_in(first))
             todo, size = (

@@ -65,12 +65,8 @@ def _interval(estimate: "Estimate", run: int, column: Column, weights: Array | N
     if (caution := estimate.caution(column.label)) is None:
         return bounds.tolist()
     sample = estimate.samples.get(column.label)
-    if sample is None:
-        return interval_of(estimate.measured[run], column, caution, weights)
-    floor = sample.misplaced_share * np.ptp(bounds)
-    return np.clip(
-        interval_of(estimate.measured[run], column, caution / sample.doubt, weights, floor), *bounds
-    ).tolist()
+    floor = sample.misplaced_share * np.ptp(bounds) if sample else 0
+    return np.clip(interval_of(estimate.measured[run], column, caution, weights, floor), *bounds).tolist()
 
 
 def _on_sample(estimate: "Estimate") -> list[Note]:
