@@ -91,19 +91,22 @@ def in_rounds(ask, known, truth):
 def early(setting):
     """## Deciding early
 
-    `compare --unjudged estimate` on 200 random pairs of runs from each collection, with only the baseline's top ten
+    `compare --unjudged estimate` on 100 random pairs of runs from each collection, with only the baseline's top ten
     judged. It is asked again after every round, and its verdict is set against that with both top tens judged.
+    How cautious it is was chosen on these two collections, with other pairs.
     """
     rng, rows = random.Random(setting.seed), []
     for name in FOLDERS:
         (truth, runs, _), found = collection(setting, name), []
-        for seed in range(200):
+        for seed in range(100):
             both = {each: runs[each] for each in rng.sample(sorted(runs), 2)}
             first, top = next(iter(both.values())), max(max(docs.values()) for docs in truth.values())
             known = judge({}, top_ten(first), truth)
             full = sj.compare(judge(known, top_ten(*both.values()), truth), both, MEASURE).verdict
 
-            def ask(judgments, both=both, seed=seed, top=top):
+            held = sj.read_runs(both)
+
+            def ask(judgments, both=held, seed=seed, top=top):
                 result = sj.compare(judgments, both, MEASURE, unjudged="estimate", top_grade=top, seed=seed)
                 return result.verdict, result
 

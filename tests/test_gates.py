@@ -214,3 +214,31 @@ def test_the_workflow(tool):
     assert path.read_text() in (ROOT / "docs/engineer.md").read_text()
     arguments = shlex.split(path.read_text().split("searchjudge gate")[1].split("- name")[0])
     commands.commands["gate"].make_context("gate", arguments, **commands.context_settings)
+
+
+def test_what_matters_counts_though_it_is_unjudged():
+    old, new = GOOD | {"head": ["a"]}, GOOD | {"head": ["junk"]}
+    weights, groups = dict.fromkeys(old, 1) | {"head": 100}, dict.fromkeys(GOOD, "tail") | {"head": "head"}
+    assert sj.gate(JUDGED, old, new, margin=0.05).passed
+    assert not sj.gate(JUDGED, old, new, margin=0.05, weights=weights) and not sj.gate(
+        JUDGED, old, new, margin=0.05, groups=groups
+    )
+
+
+def test_latency_counts_the_queries_that_found_nothing(write):
+    rows = "".join(f"{query},good,1,1\n" for query in QUERIES[10:]) + "".join(
+        f"{query},,,300\n" for query in QUERIES[:10]
+    )
+    run = write("r.csv", "query_id,doc_id,rank,latency_ms\n" + rows)
+    assert sj.gate(JUDGED, run, run, margin=0.1, max_latency=100).rules[0].found == 300
+
+
+def test_a_query_that_could_still_hold_needs_judging():
+    judged = JUDGED | {"q0": {"good": 1, "also": 1, "third": 1}}
+    old, new = (GOOD | {"q0": ["good", "also", last]} for last in ("third", "unknown"))
+    assert sj.gate(judged, old, new, "P@5", margin=0.1, must_hold="q0").status == "needs judging"
+
+
+def test_a_document_that_is_gone_is_not_open():
+    old = {query: ["sold out", "good"] for query in QUERIES}
+    assert sj.gate(JUDGED, old, GOOD, margin=0.05, catalogue=["good", "bad"]).passed

@@ -55,6 +55,7 @@ class Collected(Summary, Loaded):
         )
         run.details, run.has_scores, run.notes = rows, False, self.notes
         run.empty = everything.filter(pl.col("doc").is_null())["query"].to_list()
+        run.latency = everything.select("query", LATENCY)
         return run
 
 

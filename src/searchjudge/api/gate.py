@@ -19,7 +19,7 @@ from searchjudge.formats.files import is_path
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.loading import load, options_for
 from searchjudge.inputs.scope import ids_in
-from searchjudge.inputs.slices import groups_of, weights_of
+from searchjudge.inputs.slices import groups_of, weights_of, with_what_matters
 from searchjudge.measures.names import Names, parse, parse_all
 from searchjudge.measures.registry import Measure
 from searchjudge.render.gates import parts
@@ -125,6 +125,8 @@ def gate(
         over=over,
         open_queries=unjudged != "irrelevant",
     )
+    if isinstance(over, str) and over == "judged" and unjudged != "irrelevant":
+        inputs = with_what_matters(inputs, weights, groups)
     slices = protected(groups_of(inputs, groups), [protect] if isinstance(protect, str) else protect)
     is_one_id = isinstance(must_hold, str) and not os.path.exists(must_hold)
     held = [] if must_hold is None else ids_in([must_hold] if is_one_id else must_hold, reading)

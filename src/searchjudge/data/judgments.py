@@ -44,6 +44,8 @@ class Judgments:
     from_table: bool = False  # they may have been through a spreadsheet or pandas
     waiting: tuple[str, ...] = ()  # queries that were pooled, but have no grade yet
     ungraded: frozenset[str] = frozenset()  # those among `queries` that count though they have no judgments
+    catalogue: pl.Series | None = None  # the documents that still exist, if that is known
+    is_narrowed: bool = False  # some judged queries were taken out
     scale_top: float = 0.0  # the best grade that could be given, where the source says
     subtopics: Subtopics | None = None
     details: pl.DataFrame | None = None  # the rows as read, with their lines and any other columns
@@ -165,6 +167,7 @@ class Judgments:
             subtopics=subtopics,
             details=None if details is None else details.filter(pl.col("query").is_in(queries.implode())),
             has_gaps=not self.is_answer_key,
+            is_narrowed=self.is_narrowed or not chosen.all(),
             waiting=tuple(set(self.waiting).intersection(queries)),
         )
 

@@ -95,6 +95,7 @@ class Run:
         self.spelling = spelling
         self.notes: list[Note] = []
         self.empty: list[str] = []  # the queries that it records as having found nothing
+        self.latency: pl.DataFrame | None = None  # query and LATENCY, where it was recorded
         self.has_scores = True  # if not, the blocks' scores only stand for the order
         self.by_position = False  # only the order of the rows ranks them, so two parts cannot be merged
         self.from_chunks = False  # its ids were mapped from chunks to documents
@@ -102,7 +103,7 @@ class Run:
 
     def take_traits(self, other: "Run") -> None:
         self.has_scores, self.by_position, self.from_chunks = other.has_scores, other.by_position, other.from_chunks
-        self.empty = other.empty
+        self.empty, self.latency = other.empty, other.latency
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         """The result of `work` on each block. It may run on several threads, and more than once for a query."""

@@ -24,6 +24,7 @@ from searchjudge.evaluation.scoring import (
     worth_judging,
 )
 from searchjudge.measures.registry import Measure
+from searchjudge.ranking.hits import Ranked
 from searchjudge.results.evidence import Evidence
 from searchjudge.statistics import early, paired
 from searchjudge.statistics.bounds import Holes, alike, open_depth
@@ -49,6 +50,10 @@ def check_testable(measures: Sequence[Measure]) -> None:
                 remedy("To see its values", command="evaluate", judgments=None, run=None, measures=each.label),
                 kind="option",
             )
+
+
+def _has_unjudged(ranked: Ranked) -> bool:
+    return len(ranked.judged().row) < ranked.retrieved.sum()
 
 
 class Contest:
@@ -122,12 +127,13 @@ class Contest:
                 f"result could get."
             )
             self._notes.append(note("assumption", text, remedy("If the scale goes higher", top_grade=None)))
-        if deep := [holes.measure.label for holes in with_holes if holes.depth != holes.measure.cutoff]:
+        unjudged = (each for each in self.measures if any(_has_unjudged(run.top(each.cutoff)) for run in rankings))
+        if deep := [each.label for each in unjudged if open_depth(each) != each.cutoff and not only_ungraded]:
             text = (
                 f"For {', '.join(deep)}, only unjudged results in the top 10 count as open. Deeper ones count as "
                 f"irrelevant."
             )
-            self._notes.append(note("assumption", text))
+            self._notes.append(note("assumption", text, remedy("To go down to a cutoff of 100", unjudged="estimate")))
         return measured
 
     def pairs(self, baseline: str | None = None, *, all_pairs: bool = False) -> list[Pair]:
@@ -191,7 +197,8 @@ class Contest:
         return [
             note(
                 "caution",
-                f"the query {quoted(self.judgments.queries[int(at)])} has {share[at]:.0%} of the weight, and fell from "
+                f"the query {quoted(self.judgments.queries[int(at)])} has {share[at]:.0%} of the weight, and "
+                f"{'is estimated to fall' if self.estimate else 'fell'} from "
                 f"{before[at]:.2f} to {after[at]:.2f} on {label}.",
                 run=self.names[pair[1]],
             )

@@ -23,6 +23,7 @@ DRAWS = 200
 SAMPLED_CAUTION = 1.3  # how much larger than the model's own the errors are taken to be, once a sample backs it
 # That grows with this power of the sample's size: people have looked more often, and the model's faults remain.
 GROWTH = 0.1
+PLAIN_CAUTION = 1.05
 
 
 @dataclass
@@ -34,13 +35,12 @@ class Estimate:
     holes: dict[str, Holes] = field(default_factory=dict)
     samples: dict[str, Sample] = field(default_factory=dict)  # only for measures that have open results
     waiting: dict[str, pl.DataFrame] = field(default_factory=dict)  # the open pairs, with their priority
+    cautions: dict[str, float | None] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
     def caution(self, label: str) -> float | None:
         """How much to widen the draws by, or None while no sample backs them."""
-        if (sample := self.samples.get(label)) is None:
-            return 1.0
-        return SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt if sample.is_enough else None
+        return self.cautions.get(label, 1.0)
 
     def bounds(self, label: str, run: int) -> Array:
         """(2, queries): the least and the most that judging could make of a run's values."""
@@ -104,14 +104,19 @@ def estimate_runs(
             weight = weight * weights[judgments.place_of(pool.pairs["query"])]
         sample = sample_of(pool, judgments, weight, seed)
         waiting = pool.pairs.with_columns(priority=sample.priority).filter(is_open & np.isfinite(sample.priority))
+        # Where the ranks show why each pair was judged, the model needs no second kind of pair. Replays bear that out
+        # for verdicts, though not for a single score or for queries with no judgments.
+        is_plain = of_differences and sample.is_all_explained and not judgments.ungraded
+        caution = PLAIN_CAUTION if is_plain else SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt
         for each in own:
+            estimate.cautions[each.label] = caution if sample.is_enough else None
             estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting
         model = GradeModel(
             pool,
             grades,
             judgments.top_grade,
             None if labels is None else labels.grades_of(pool.pairs),
-            (is_open | sample.asked) if sample.is_enough else None,
+            (is_open | sample.asked) if sample.is_enough and not is_plain else None,
         )
         holes = extended.rows_of(pool.pairs)[is_open]
         _average_over(_filled_in(extended, holes, model.draws(DRAWS, seed)), measured, rankings, own)

@@ -107,6 +107,8 @@ def _check(
     )
     if status != INCONCLUSIVE:
         return check
+    if (high > low).any() and contest.drawn(label, _BOTH, rows) is None:  # open results could move both figures far
+        return replace(check, margin_needed=test.margin_needed(low))
     return replace(check, margin_needed=test.margin_needed(diffs), queries_needed=test.queries_needed(diffs))
 
 

@@ -70,7 +70,12 @@ def _on_run(judgments: Judgments, run: MeasuredRun, measures: Sequence[Measure])
         notes.append(note("missing", f"{text} A missing query scores 0.", run=run.name))
     if run.unjudged_queries:
         notes.append(
-            note("left_out", f"left out {counted(run.unjudged_queries, 'query')} with no judgments.", run=run.name)
+            note(
+                "left_out",
+                f"left out {counted(run.unjudged_queries, 'query')} "
+                f"{'that were not asked for' if judgments.is_narrowed else 'with no judgments'}.",
+                run=run.name,
+            )
         )
     if run.repeats:
         notes.append(on_repeats(run.name, run.repeats))

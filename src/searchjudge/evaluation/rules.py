@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.runs import LATENCY, Run
-from searchjudge.errors import InputError, listed
+from searchjudge.errors import InputError, listed, remedy
 from searchjudge.evaluation.contest import Contest
 from searchjudge.results.verdicts import ChangedTop, Rule
 from searchjudge.statistics.gates import FAIL, PASS
+from searchjudge.statistics.paired import NOISE
 from searchjudge.statistics.verdicts import NEEDS_JUDGING
 
 SHOWN = 5
@@ -49,10 +50,10 @@ def ruled(contest: Contest, demands: Demands, empty: Sequence[str]) -> tuple[lis
     if (most := demands.max_newly_empty) is not None:
         rules.append(Rule("queries that newly find nothing", len(empty), most, _within(len(empty), most), list(empty)))
     if (limit := demands.max_latency) is not None:
-        slow = _slow(contest.runs[1], "max_latency")
+        slow = _slow(contest, contest.runs[1], "max_latency")
         rules.append(Rule("95th percentile of latency, ms", slow, limit, _within(slow, limit)))
     if (limit := demands.max_slowdown) is not None:
-        before, after = (max(_slow(run, "max_slowdown"), 0.01) for run in contest.runs)
+        before, after = (max(_slow(contest, run, "max_slowdown"), 0.01) for run in contest.runs)
         rules.append(
             Rule(
                 "95th percentile of latency, over the baseline's", after / before, limit, _within(after / before, limit)
@@ -70,10 +71,10 @@ def _held(contest: Contest, queries: Sequence[str]) -> tuple[list[Rule], list[st
     places, rules, waiting = contest.judgments.place_of(names), [], []
     if (places < 0).any():
         problem = f"names {listed(names.filter(places < 0))}, which is not among the queries that count."
-        raise InputError(problem, subject="must_hold")
+        raise InputError(problem, remedy("To count every query of the runs", over="all"), subject="must_hold")
     for measure in contest.measures:
         _, low, high = np.concatenate(contest.unweighted(measure.label, [(0, 1)]))[:, places]
-        worse, unsure = names.filter(high < 0).to_list(), names.filter((low < 0) & (high >= 0)).to_list()
+        worse, unsure = names.filter(high < -NOISE).to_list(), names.filter((low < -NOISE) & (high >= -NOISE)).to_list()
         status = FAIL if worse else NEEDS_JUDGING if unsure else PASS
         rules.append(
             Rule(f"queries that must hold but fell on {measure.label}", len(worse), 0, status, worse or unsure)
@@ -82,13 +83,17 @@ def _held(contest: Contest, queries: Sequence[str]) -> tuple[list[Rule], list[st
     return rules, waiting
 
 
-def _slow(run: Run, option: str) -> float:
-    if run.details is None or LATENCY not in run.details.columns:
-        raise InputError(
-            f"needs the column latency_ms, which {run.name} lacks. `collect` records it in .jsonl, .csv and .parquet.",
-            subject=option,
+def _slow(contest: Contest, run: Run, option: str) -> float:
+    """With weights, among the queries that count, by those weights."""
+    if run.latency is None:
+        problem = (
+            f"needs the column latency_ms, which {run.name} lacks. `collect` records it in .jsonl, .csv and .parquet."
         )
-    each_query = run.details.unique("query")[LATENCY].cast(pl.Float64, strict=False).drop_nulls()
-    if each_query.is_empty():
-        raise InputError(f"needs numbers under latency_ms, but {run.name} has none.", subject=option)
-    return float(np.percentile(each_query, 95))
+        raise InputError(problem, subject=option)
+    rows = run.latency.group_by("query", maintain_order=True).agg(pl.col(LATENCY).cast(pl.Float64, strict=False).max())
+    if len(lacking := rows.filter(pl.col(LATENCY).is_null())["query"]):
+        raise InputError(f"needs every query's latency, but {run.name} has none for {listed(lacking)}.", subject=option)
+    times, places = rows[LATENCY].to_numpy(), contest.judgments.place_of(rows["query"])
+    if contest.weights is None or not (weights := np.append(contest.weights, 0)[places]).any():
+        return float(np.percentile(times, 95))
+    return float(np.percentile(times, 95, method="inverted_cdf", weights=weights))

@@ -75,6 +75,8 @@ def measure_with_holes(
 def worth_judging(judgments: Judgments, tops: Sequence[pl.DataFrame], alike_to: int | None) -> list[pl.DataFrame]:
     """The runs' tops on the queries that count, but for unjudged ones that all runs rank alike down to `alike_to`."""
     tops = [top.filter(judgments.place_of(top["query"]) >= 0) for top in tops]
+    if judgments.catalogue is not None:  # a document that is gone can gain nothing
+        tops = [top.filter(pl.col("doc").is_in(judgments.catalogue.implode())) for top in tops]
     if not judgments.ungraded or alike_to is None:
         return tops
     rows = pl.concat(top.filter(pl.col("rank") <= alike_to).select("query", "doc", "rank") for top in tops)

@@ -8,7 +8,7 @@ import polars as pl
 from searchjudge.data.arrays import Array, stretches
 from searchjudge.data.headers import MAYBE_RUNS, QUERY_IDS, is_among
 from searchjudge.data.index import grouped
-from searchjudge.data.runs import Run, TableRun
+from searchjudge.data.runs import LATENCY, Run, TableRun
 from searchjudge.errors import SWAPPED, InputError, Note, Place, counted, note, quoted, remedy
 from searchjudge.formats import lists, values
 from searchjudge.formats.columns import LISTS, is_quepids
@@ -19,6 +19,7 @@ from searchjudge.formats.tables import EXTRA, Table
 
 
 def runs_in(table: Table, reading: Reading) -> list[Run]:
+    latency = table.frame.select(pl.col("^(run|query)$"), LATENCY).drop_nulls("query") if table.has(LATENCY) else None
     if table.has(*LISTS):
         table, order = _from_lists(table)
         empty, table = _empty_queries(table, is_said=True), table.complete()
@@ -42,6 +43,8 @@ def runs_in(table: Table, reading: Reading) -> list[Run]:
     runs = [_run(replace(table, frame=part), order, reading) for part in parts]
     for run in runs if len(empty) else ():
         run.empty = (empty.filter(run=run.name) if table.has("run") else empty)["query"].to_list()
+    for run in runs:
+        run.latency = latency if latency is None or not table.has("run") else latency.filter(run=run.name)
     return runs
 
 

@@ -76,15 +76,20 @@ def changed_pairs(dataset: Dataset, runs: list[Run], reading: Reading) -> pl.Dat
     now = [(run.details, PAIR) for run in runs if run.details is not None]
     if dataset.docs is not None:
         now = [(texts.documents(dataset.docs, judged["doc"], reading), ["doc"])]
-    found = [none]
+    found, same = [none], [none]
     for table, keys in now:
         for name in set(_having(table, *_TEXTS)) & set(judged.columns):
             before = judged.select(*PAIR, was=_plain(name)).drop_nulls()
             both = before.join(table.join(before, keys, "semi").select(*keys, now=_plain(name)).drop_nulls(), keys)
             is_same = pl.col("now").str.contains(pl.col("was"), literal=True) & (pl.col("was").str.len_chars() >= 200)
             differs = ((pl.col("was") != pl.col("now")) & ~is_same).all()  # a long text may have been shown in part
-            found.append(both.group_by(PAIR).agg(differs).filter("was").select(PAIR))
-    return pl.concat(found).unique().sort(PAIR)
+            compared = both.group_by(PAIR).agg(differs)
+            found.append(compared.filter("was").select(PAIR))
+            same.append(compared.filter(~pl.col("was")).select(PAIR))
+    differing = pl.concat(found).unique()
+    if "ruling" in rows.columns and len(now) > 1:  # it was judged again, and an older run still has the older text
+        differing = differing.join(pl.concat(same).join(rows.filter(RULING), PAIR, "semi"), PAIR, "anti")
+    return differing.sort(PAIR)
 
 
 def on_changed(pairs: pl.DataFrame) -> list[Note]:

@@ -74,6 +74,7 @@ class Ratings:
     spelling: frozenset[str]
     tables: Sequence[Table]
     options: Options
+    catalogue: pl.Series | None = None
 
     @property
     def has_grades(self) -> bool:
@@ -107,6 +108,7 @@ class Ratings:
         merged.has_gaps |= scale_top > 0 or any(table.marked_results for table in tables)
         merged.has_holes = any(table.has_holes for table in tables)
         merged.waiting += tuple(query for table in tables for query in table.queued)
+        merged.catalogue = self.catalogue
         merged.from_table = any(table.headers for table in tables)
         merged.unnamed_numbers = all(table.unnamed_numbers for table in tables)
         if not self.spelling and not options.subtopics and set(rows.columns) <= _PLAIN:
@@ -164,8 +166,11 @@ def assemble(
             place=Place(name),
         )
         tables = [replace(tables[0], notes=[*tables[0].notes, said]), *tables[1:]]
+    catalogue = None
     if options.catalogue is not None:
-        rows, gone = _in_catalogue(rows, rules, reading)
+        listing = texts.document_ids(options.catalogue, reading).to_frame("doc").with_columns(query=pl.lit(""))
+        catalogue = spelling.respelled_rows(listing, rules)["doc"]
+        rows, gone = _in_catalogue(rows, catalogue)
         tables = [replace(tables[0], notes=[*tables[0].notes, *gone]), *tables[1:]]
     people, held = (
         (rows.filter(pl.col("model").is_null()), rows.drop_nulls("model"))
@@ -181,16 +186,13 @@ def assemble(
         labels = _of_model(held, options.model_labels, name)
     if labels is not None:
         labels = labels.drop_nulls("grade").drop("assessor", strict=False)
-    return Ratings(name, people, held, labels, rules, tables, options)
+    return Ratings(name, people, held, labels, rules, tables, options, catalogue)
 
 
-def _in_catalogue(rows: pl.DataFrame, rules: frozenset[str], reading: Reading) -> tuple[pl.DataFrame, list[Note]]:
-    ids = texts.document_ids(reading.options.catalogue, reading).to_frame("doc").with_columns(query=pl.lit(""))
-    is_held = rows["doc"].is_in(spelling.respelled_rows(ids, rules)["doc"].implode())
+def _in_catalogue(rows: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[Note]]:
+    is_held = rows["doc"].is_in(ids.implode())
     if not is_held.any():
-        problem = (
-            f"holds none of the judged documents. It has {listed(ids['doc'])}, and they are {listed(rows['doc'])}."
-        )
+        problem = f"holds none of the judged documents. It has {listed(ids)}, and they are {listed(rows['doc'])}."
         raise InputError(problem, subject="catalogue", kind="mismatch")
     gone = rows["doc"].filter(~is_held).unique(maintain_order=True)
     text = (

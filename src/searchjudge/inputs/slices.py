@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from searchjudge.formats.files import is_path
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.loading import Inputs
+
+HEAVY = 0.05  # of all the weight
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,29 @@ def held(given: Any, fields: headers.Names, reading: Reading) -> object:
     return _Values(os.fspath(given) if is_path(given) else "the weights", texts.lookup(given, fields, reading))
 
 
-def _by_query(inputs: Inputs, given: Any, fields: headers.Names) -> pl.Series:
+def with_what_matters(inputs: Inputs, weights: object, groups: object = None) -> Inputs:
+    """With the runs' unjudged queries that weigh too much to leave out, and those of groups that have no judged one."""
+    if weights is None and groups is None:
+        return inputs
+    judgments, wanted = inputs.judgments, list[str]()
+    queries = pl.concat([judgments.queries, *(run.top(1)["query"] for run in inputs.runs)]).unique(maintain_order=True)
+    is_counted = pl.Series(judgments.place_of(queries) >= 0)
+    if weights is not None:
+        numbers = _by_query(inputs, weights, headers.WEIGHTS, queries).cast(pl.Float64, strict=False).fill_null(0)
+        wanted += queries.filter(numbers > float(numbers.sum()) * max(HEAVY, 2 / len(numbers))).to_list()
+    if groups is not None:
+        names = _by_query(inputs, groups, headers.GROUPS, queries)
+        wanted += queries.filter(~names.is_in(names.filter(is_counted).implode())).to_list()
+    return replace(inputs, dataset=replace(inputs.dataset, judgments=judgments.with_queries(wanted)))
+
+
+def _by_query(inputs: Inputs, given: Any, fields: headers.Names, queries: pl.Series | None = None) -> pl.Series:
     """A value for each judged query, from a mapping, a table, or a column of the queries or of the inputs."""
     read = held(given, fields, inputs.reading)
     found = read.values if isinstance(read, _Values) else texts.lookup(_column(inputs, given), fields, inputs.reading)
-    return pl.Series([found.get(query) for query in inputs.judgments.queries], dtype=pl.String)
+    return pl.Series(
+        [found.get(query) for query in (inputs.judgments.queries if queries is None else queries)], dtype=pl.String
+    )
 
 
 def _column(inputs: Inputs, header: str) -> pl.DataFrame:

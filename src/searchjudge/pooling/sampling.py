@@ -26,6 +26,7 @@ class Sample:
     priority: Array  # for each pair of the pool. The lowest is to be judged first, and an infinite one need not be
     asked: Array  # for each pair, whether it is in the sample
     mixed_in: float  # how many earlier judgments were set aside. The true number is off by about its root
+    is_all_explained: bool = False  # every other judged pair is in a run whose whole top is judged
 
     @property
     def size(self) -> int:
@@ -47,7 +48,7 @@ class Sample:
 
     @property
     def next_round(self) -> int:
-        return max(ENOUGH - self.size, LEAST_ROUND, self.size // 4)
+        return max(ENOUGH - self.size, LEAST_ROUND, self.size // 8)
 
 
 def importance(pool: Pool, *, of_differences: bool) -> Array:
@@ -87,7 +88,12 @@ def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int) -> Sam
     for grade in np.unique(grades[candidates]):
         own = np.flatnonzero(candidates & (grades == grade))
         asked[own[np.argsort(-priority[own])][: round(odds[like_them & (grades == grade)].sum())]] = False
-    return Sample(priority, asked, float(odds[like_them].sum()))
+    return Sample(
+        priority,
+        asked,
+        float(odds[like_them].sum()),
+        np.count_nonzero(~is_open & ~asked & (weight > 0)) <= MOST_SKIPPED,
+    )
 
 
 def _waits(pool: Pool, seed: int) -> Array:
