@@ -57,6 +57,7 @@ OFFERED = [
     for each in commands.commands[name].params
     if each.name in FLAGS
 ]
+HAVE_OPEN_RESULTS = ("compare", "gate", "report", "status", "pool")
 LABELS_STAY_APART = ("pool", "status", "agreement")
 
 
@@ -159,7 +160,9 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
     also = FLAGS["chunks"] if option == "chunked_judgments" else ""
     with_it = outcome("with", hidden, f"{also} {FLAGS[option]}", **form)
     assert with_it is not None and with_it != outcome("without", hidden, also, **form)
-    if option != "top_grade" and not (option == "model_labels" and command in LABELS_STAY_APART):
+    if option == "catalogue" and command in HAVE_OPEN_RESULTS:  # a result that is gone is not merely unjudged
+        assert with_it != outcome("plain", plain(option, made))
+    elif option != "top_grade" and not (option == "model_labels" and command in LABELS_STAY_APART):
         assert with_it == outcome("plain", plain(option, made))
 
 

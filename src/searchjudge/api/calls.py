@@ -39,7 +39,8 @@ def public(function: Callable[Parameters, Returned]) -> Callable[Parameters, Ret
             _check_names(function, keywords)
             _check_settled([*arguments, *keywords.values()], keywords)
         is_new = function.__name__ == "__init__"
-        files = files_among([*arguments[is_new:], *(each for name, each in keywords.items() if name not in _OUTPUTS)])
+        given = [*arguments[is_new:], *(each for name, each in keywords.items() if name not in _OUTPUTS)]
+        files = files_among(given)
         returned = function(*arguments, **keywords)
         if files:
             _note_files(arguments[0] if is_new else returned, tuple(files))

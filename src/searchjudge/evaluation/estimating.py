@@ -23,7 +23,7 @@ DRAWS = 200
 SAMPLED_CAUTION = 1.3  # how much larger than the model's own the errors are taken to be, once a sample backs it
 # That grows with this power of the sample's size: people have looked more often, and the model's faults remain.
 GROWTH = 0.1
-PLAIN_CAUTION = 1.05
+PLAIN_SHIFT = 0.27  # the share of the usual doubt about the open pairs that is left where ranks explain all judging
 
 
 @dataclass
@@ -104,10 +104,10 @@ def estimate_runs(
             weight = weight * weights[judgments.place_of(pool.pairs["query"])]
         sample = sample_of(pool, judgments, weight, seed)
         waiting = pool.pairs.with_columns(priority=sample.priority).filter(is_open & np.isfinite(sample.priority))
-        # Where the ranks show why each pair was judged, the model needs no second kind of pair. Replays bear that out
-        # for verdicts, though not for a single score or for queries with no judgments.
+        # Where the ranks show why each pair was judged, the open ones cannot be far unlike what the model expects.
+        # Replays bear that out for verdicts. A single score, and queries with no judgments, keep the wider doubt.
         is_plain = of_differences and sample.is_all_explained and not judgments.ungraded
-        caution = PLAIN_CAUTION if is_plain else SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt
+        caution = 1.0 if is_plain else SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt
         for each in own:
             estimate.cautions[each.label] = caution if sample.is_enough else None
             estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting
@@ -116,7 +116,7 @@ def estimate_runs(
             grades,
             judgments.top_grade,
             None if labels is None else labels.grades_of(pool.pairs),
-            (is_open | sample.asked) if sample.is_enough and not is_plain else None,
+            (is_open | sample.asked) * (PLAIN_SHIFT if is_plain else 1) if sample.is_enough else None,
         )
         holes = extended.rows_of(pool.pairs)[is_open]
         _average_over(_filled_in(extended, holes, model.draws(DRAWS, seed)), measured, rankings, own)

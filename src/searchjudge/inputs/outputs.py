@@ -19,21 +19,21 @@ def files_among(arguments: Iterable[object], options: Options | None = None) -> 
 
 
 def _files(given: object, levels: int = 2) -> Iterator[FilePath]:
-    if isinstance(given, str) and given == "-":
-        yield "/dev/stdin"
-    elif isinstance(given, str | os.PathLike):
-        if "\0" not in str(given) and os.access(given, os.F_OK):
-            yield from Path(given).iterdir() if os.path.isdir(given) else [given]
-    elif isinstance(given, dict | list | tuple | Mapping):
+    if isinstance(given, dict | list | tuple | Mapping):
         members = given.values() if isinstance(given, dict | Mapping) else given
         may_name_files = levels and 0 < len(given) <= MOST_INPUTS and set(map(type, members)) != {dict}
         if may_name_files and (levels == 2 or any(_files(next(iter(members)), 0))):  # not a look at each id
             for each in members:
                 yield from _files(each, levels - 1)
+    elif isinstance(given, str) and given == "-":
+        yield "/dev/stdin"
+    elif isinstance(given, str | os.PathLike):
+        if "\0" not in str(given) and os.access(given, os.F_OK):
+            yield from Path(given).iterdir() if os.path.isdir(given) else [given]
     elif hasattr(given, "read"):
         yield from _files(getattr(given, "name", None), 0)
     else:
-        yield from getattr(given, "__dict__", {}).get("_files", ())  # what `api.calls` noted on something read before
+        yield from getattr(given, "__dict__", {}).get("_files", ())  # `api.calls` notes them on what was read before
 
 
 def guard(output: FilePath | None, inputs: Iterable[object], options: Options | None = None, *, force: bool) -> None:

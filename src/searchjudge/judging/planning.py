@@ -61,6 +61,8 @@ def plan(inputs: Inputs, request: Request, again: pl.DataFrame) -> Plan:
     """`again` are judged pairs to offer once more, whose new grades are to replace the old."""
     reach = request.depth * LOOK_DEEPER if request.study or request.strategy == "adaptive" else request.depth
     tops, notes = _of_listed_queries(list(in_threads(lambda run: run.top(reach), inputs.runs)), inputs.dataset.queries)
+    if (catalogue := inputs.judgments.catalogue) is not None:
+        tops = [top.filter(pl.col("doc").is_in(catalogue.implode())) for top in tops]
     pool = Pool.of(tops, request.depth)
     if not len(pool):
         raise InputError("The runs are empty: they hold no results to pool.", kind="empty")

@@ -92,7 +92,7 @@ def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int) -> Sam
         priority,
         asked,
         float(odds[like_them].sum()),
-        np.count_nonzero(~is_open & ~asked & (weight > 0)) <= MOST_SKIPPED,
+        bool(np.count_nonzero(~is_open & ~asked & (weight > 0)) <= MOST_SKIPPED),
     )
 
 
