@@ -93,7 +93,8 @@ def early(setting):
 
     `compare --unjudged estimate` on 100 random pairs of runs from each collection, with only the baseline's top ten
     judged. It is asked again after every round, and its verdict is set against that with both top tens judged.
-    How cautious it is was chosen on these two collections, with other pairs.
+    How cautious it is was chosen on these two collections. With draws that are not widened it took about a fifth of
+    the open pairs, but agreed with full judging only 87% of the time on Robust.
     """
     rng, rows = random.Random(setting.seed), []
     for name in FOLDERS:

@@ -5,6 +5,7 @@ import compileall
 import inspect
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -38,7 +39,7 @@ WARMED = [
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 OPENING = """# Benchmarks
 
-Every figure here comes from one run of this command, which also writes the page:
+This command runs every section, or those that it is given, and rewrites them on this page:
 
     uv run --group peers python benchmarks/run.py --seed {seed} --write
 
@@ -55,14 +56,22 @@ Times are medians of three or more runs, except for ranx, the sequential loop, e
 | `small` | 50 | 1,000 | up to 600 |"""
 
 
+def rewrite(opening, part):
+    """Put one section into the page, in its place among the others."""
+    sections = {each.partition("\n")[0]: each.strip() for each in re.split(r"(?m)^(?=## )", PAGE.read_text())[1:]}
+    sections[part.partition("\n")[0]] = part
+    headings = (inspect.getdoc(each).partition("\n")[0] for each in SECTIONS)
+    PAGE.write_text("\n\n".join([opening, *(sections[each] for each in headings if each in sections)]) + "\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(each.__name__ for each in SECTIONS))
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--write", action="store_true", help="rewrite docs/benchmarks.md, from all sections")
+    parser.add_argument("--write", action="store_true", help="rewrite those sections of docs/benchmarks.md")
     options = parser.parse_args()
-    if set(options.sections) - {each.__name__ for each in SECTIONS} or (options.write and options.sections):
-        parser.error("name known sections, or none with --write")
+    if set(options.sections) - {each.__name__ for each in SECTIONS}:
+        parser.error("name known sections, or none for all")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the timed processes compile what they import, once
     compileall.compile_dir(Path(searchjudge.__file__).parent, quiet=2)
     subprocess.run([sys.executable, "-c", f"import {', '.join(WARMED)}"], check=True)
@@ -70,28 +79,26 @@ def main():
     libraries = ", ".join(
         f"{name} {version(name)}" for name in ("polars", "numpy", "pytrec-eval-terrier", "ir-measures")
     )
-    parts = [
-        OPENING.format(
-            seed=options.seed,
-            cores=os.cpu_count(),
-            machine=platform.machine(),
-            python=platform.python_version(),
-            libraries=libraries,
-        )
-    ]
+    opening = OPENING.format(
+        seed=options.seed,
+        cores=os.cpu_count(),
+        machine=platform.machine(),
+        python=platform.python_version(),
+        libraries=libraries,
+    )
     with tempfile.TemporaryDirectory() as folder:
         setting = Setting(folder, options.seed)
         setting.images = PAGE.parent / "images" if options.write else None
         for section in (each for each in SECTIONS if each.__name__ in options.sections or not options.sections):
             try:
-                parts.append(f"{inspect.getdoc(section)}\n\n{section(setting)}")
-                print(parts[-1], end="\n\n", flush=True)
+                part = f"{inspect.getdoc(section)}\n\n{section(setting)}"
+                print(part, end="\n\n", flush=True)
+                if options.write:
+                    rewrite(opening, part)
             except (FileNotFoundError, ModuleNotFoundError) as lacking:
                 if options.write:
                     raise
                 print(f"Skipped {section.__name__}, which needs {lacking}.", file=sys.stderr)
-    if options.write:
-        PAGE.write_text("\n\n".join(parts) + "\n")
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def estimate_runs(
         # Where the ranks show why each pair was judged, the open ones cannot be far unlike what the model expects.
         # Replays bear that out for verdicts. A single score, and queries with no judgments, keep the wider doubt.
         is_plain = of_differences and sample.is_all_explained and not judgments.ungraded
-        caution = 1.0 if is_plain else SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt
+        caution = SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt
         for each in own:
             estimate.cautions[each.label] = caution if sample.is_enough else None
             estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting

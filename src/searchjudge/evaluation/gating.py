@@ -85,11 +85,7 @@ def _check(
         if drawn is None:
             limits = np.array([test.limits(low)[0], test.limits(high)[1]])
         else:
-            each_draw = np.array([test.limits(each) for each in drawn[:50]])
-            limits = diffs.mean() + np.array([-1, 1]) * np.hypot(
-                each_draw.mean(axis=0) - drawn[:50].mean(),
-                paired.t_quantile(10**6, 1 - alpha) * drawn.mean(axis=1).std(),
-            )
+            limits = diffs.mean() + test.reach_under(drawn)
             if status == NEEDS_JUDGING:
                 likely, certainty = early.likeliest(test.statuses(drawn))
                 status = likely if certainty >= early.SURE else status

@@ -34,7 +34,7 @@ def typed_or_in_file(given: str) -> list[str]:
 
 def ids_in(source: Source, options: Options) -> list[str] | None:
     """None if the file holds records."""
-    head = [line.strip(" \t") for line in source.head if line.strip() and not line.lstrip().startswith("#")]
+    head = [line.strip(" \t") for line in source.head[:200] if line.strip() and not line.lstrip().startswith("#")]
     is_said = options.says_absent("query")
     if not head or (
         options.named_columns and not is_said and any(role == "query" for role, _ in options.named_columns)

@@ -33,7 +33,7 @@ def _number(text: str) -> float | None:
 
 def _words(line: str) -> list[str]:
     """Only spaces and tabs part fields. A no-break space belongs to an id."""
-    return re.findall(r"[^ \t]+", line)
+    return line.split() if line.isascii() else re.findall(r"[^ \t]+", line)
 
 
 def _usual(rows: list[list[str]]) -> int:

@@ -31,7 +31,7 @@ def what_to_judge(evidence: Evidence, voice: Voice) -> str:
     todo = voice.name("todo")
     if evidence.round is not None:
         return f"Judge the first {evidence.round:,} of the pairs that {todo} writes, and ask again."
-    shorter = f" With {voice.setting('unjudged', 'estimate')}, a sample of a few dozen often decides it."
+    shorter = f" With {voice.setting('unjudged', 'estimate')}, a sample of them often decides it."
     return f"Judge the pairs that {todo} writes.{shorter if len(evidence.todo) > MANY else ''}"
 
 

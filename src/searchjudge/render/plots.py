@@ -141,7 +141,8 @@ def _label_points(axes: Axes, lines: Sequence[pl.DataFrame]) -> None:
     ]
     taken = [(recall, precision, 0.04) for _, _, recall, precision in points]  # with the room that each needs
     for at, k, recall, precision in sorted(points, key=lambda point: (point[1] % 5 != 0, point[1])):  # round ones first
-        for right, up in ((0, 0.065), (0, -0.065), (0.045, 0.03), (-0.045, -0.03)):
+        is_on_a_drop = any(each[0] == at and each[1] < k and each[2] == recall for each in points)
+        for right, up in [(0, 0.065), (0, -0.065), (0.045, 0), (-0.045, 0)][2 * is_on_a_drop :]:
             x, y = recall + right, precision + up
             if all(abs(x - other_x) > room or abs(y - other_y) > 1.25 * room for other_x, other_y, room in taken):
                 taken.append((x, y, 0.058))

@@ -93,6 +93,12 @@ class NonInferiority:
     def limits(self, diffs: Array) -> Array:
         return self._limits(self._shifted(diffs))[0] - self.margin
 
+    def reach_under(self, drawn: Array) -> Array:
+        """How far the limits lie from the mean, allowing for both the choice of queries and the draws of grades."""
+        within = self._limits(self._shifted(drawn)).mean(axis=0) - self.margin - drawn.mean()
+        between = paired.t_quantile(len(drawn), 1 - self.alpha) * drawn.mean(axis=1).std()
+        return np.array([-1, 1]) * np.hypot(within, between)
+
     def margin_needed(self, diffs: Array) -> float | None:
         """The least margin that would pass, rounded up to two figures."""
         for margin in (float(f"{digits}e{power}") for power in range(-5, -1) for digits in range(10, 100)):
@@ -104,6 +110,8 @@ class NonInferiority:
 
     def queries_needed(self, diffs: Array) -> int | None:
         """How many queries in all would decide it, if their differences had this mean and spread."""
+        if self.weights.max() > max(0.1 * len(diffs), 2):
+            return None  # there are no more queries like one that has a tenth of all traffic
         shifted = self._shifted(diffs)[0]
         counts = np.unique(np.geomspace(max(len(diffs) + 1, paired.FEWEST), MOST_QUERIES + len(diffs), 600).astype(int))
         mean, variance = shifted.mean(), shifted.var()

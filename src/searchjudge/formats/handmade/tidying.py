@@ -1,5 +1,6 @@
 """From the blocks on some pages to one table with a row for each result."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -105,13 +106,7 @@ def _grids(blocks: Sequence[Block], names: dict[str, list[str]], colours: dict[s
     for at, block in enumerate(blocks):
         columns = _columns(block, colours)
         columns += [(_HEADERS[role], [each[at]] * len(block.rows)) for role, each in names.items()]
-        if (
-            "rank" not in block.listing.roles
-            and "score" not in block.listing.roles
-            and _lacking([block]) <= {*names, "query"}
-            and names
-            and not {"run", "query"} & set(block.listing.roles)
-        ):
+        if names and not {"rank", "score", "run", "query"} & set(block.listing.roles):  # the block is one list
             columns.append(("rank", [str(rank) for rank in range(1, len(block.rows) + 1)]))
         frame = pl.DataFrame([pl.Series(str(place), cells, pl.String) for place, (_, cells) in enumerate(columns)])
         frame = frame.with_columns(
@@ -133,9 +128,7 @@ def _columns(block: Block, colours: dict[str, str]) -> list[tuple[str, list[str 
     columns = [(header, [row.cells[at].text or None for row in rows]) for at, header in others.items()]
     if any(cell.link for cell in docs):
         for row, cell in zip(rows, docs, strict=True):
-            if (cell.text and not cell.address and " " in cell.text.strip()) or (
-                cell.text and not cell.address and "." not in cell.text
-            ):
+            if cell.text and not cell.address and (" " in cell.text or "." not in cell.text):
                 problem = (
                     f"found {quoted(cell.text)}, which links to nothing, among links. Put its address in the cell."
                 )
@@ -158,9 +151,8 @@ def _notes(name: str, scans: Sequence[Scan], names: dict[str, list[str]]) -> lis
     if totals := sum(len(set(scan.totals)) for scan in scans):
         notes.append(note("left_out", f"passed over {counted(totals, 'row')} of totals.", place=place))
     for page in (scan.page for scan in scans if not scan.blocks):
-        if sum(row.has_address for row in page.rows) > 2 and not any(
-            "pool" in each.lower() or "relevant" in each.lower() for each in [page.title]
-        ):
+        is_own_pool = re.search("(?i)pool|relevant", page.title)  # the student's list of what is marked elsewhere
+        if sum(row.has_address for row in page.rows) > 2 and not is_own_pool:
             raise InputError(
                 "this sheet holds links, but no header says what they are.",
                 remedy(
