@@ -38,7 +38,11 @@ def sharded(request, write, tmp_path, monkeypatch):
                 [line.split()[::2] for line in text[first : first + 90]], ["qid", "docno", "score"], orient="row"
             ).write_parquet(path)
     write("run/_SUCCESS", "")
-    return write("qrels", qrels_text(judgments)), tmp_path / "run", sj.evaluate(judgments, run, MEASURES)
+    return (
+        write("qrels", qrels_text(judgments)),
+        tmp_path / "run",
+        sj.evaluate(judgments, write("whole/run", "".join(text)), MEASURES),
+    )
 
 
 def test_shards_give_the_single_machine_result(sharded, address, cli):

@@ -97,8 +97,8 @@ def test_against_rank_eval(engines, data, ours, theirs):
 def test_queries_arrive_as_plain_text(engines, name):
     run = sj.collect(engines[name], [*AWKWARD, "*", "?!"], depth=1000)
     found = by_query(sj.evaluate({query: [f"odd{at}"] for at, query in enumerate(AWKWARD)}, run, "Success"), "Success")
-    assert found == dict.fromkeys(AWKWARD, 1)
-    assert not {"*", "?!"} & set(run.details["query_id"])
+    assert found == dict.fromkeys(AWKWARD, 1) | {"*": 0, "?!": 0}
+    assert not {"*", "?!"} & set(run.details.drop_nulls("doc_id")["query_id"])
 
 
 @pytest.mark.parametrize("name", ["opensearch", "solr", "meilisearch"])
