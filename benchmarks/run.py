@@ -44,6 +44,7 @@ This command runs every section, or those that it is given, and rewrites them on
     uv run --group peers python benchmarks/run.py --seed {seed} --write
 
 It ran on {cores} cores ({machine}) with Python {python}, {libraries} and trec_eval 9.0.8.
+Sections may come from different runs, so compare times only within one.
 Times are medians of three or more runs, except for ranx, the sequential loop, each command and the cluster.
 `benchmarks/workloads.py` makes the synthetic inputs from the seed.
 [Development](development.md) says where trec_eval and the public data come from.
