@@ -91,15 +91,14 @@ def in_rounds(ask, known, truth):
 def early(setting):
     """## Deciding early
 
-    `compare --unjudged estimate` on 100 random pairs of runs from each collection, with only the baseline's top ten
+    `compare --unjudged estimate` on 200 random pairs of runs from each collection, with only the baseline's top ten
     judged. It is asked again after every round, and its verdict is set against that with both top tens judged.
-    How cautious it is was chosen on these two collections. With draws that are not widened it took about a fifth of
-    the open pairs, but agreed with full judging only 87% of the time on Robust.
+    The order of judging and the caution were chosen on other random pairs from these two collections.
     """
     rng, rows = random.Random(setting.seed), []
     for name in FOLDERS:
         (truth, runs, _), found = collection(setting, name), []
-        for seed in range(100):
+        for seed in range(200):
             both = {each: runs[each] for each in rng.sample(sorted(runs), 2)}
             first, top = next(iter(both.values())), max(max(docs.values()) for docs in truth.values())
             known = judge({}, top_ten(first), truth)

@@ -21,9 +21,8 @@ from searchjudge.statistics.bounds import Holes
 
 DRAWS = 200
 SAMPLED_CAUTION = 1.3  # how much larger than the model's own the errors are taken to be, once a sample backs it
-# That grows with this power of the sample's size: people have looked more often, and the model's faults remain.
+# That grows with this power of a random sample's size: people have looked more often, and the model's faults remain.
 GROWTH = 0.1
-PLAIN_SHIFT = 0.27  # the share of the usual doubt about the open pairs that is left where ranks explain all judging
 
 
 @dataclass
@@ -102,12 +101,11 @@ def estimate_runs(
         weight = importance(pool, of_differences=of_differences)
         if weights is not None:
             weight = weight * weights[judgments.place_of(pool.pairs["query"])]
-        sample = sample_of(pool, judgments, weight, seed)
+        # Replays bear the order by weight out for verdicts on judged queries of equal weight. The rest keep to chance.
+        is_plain = of_differences and weights is None and not judgments.ungraded
+        sample = sample_of(pool, judgments, weight, seed, may_go_by_weight=is_plain)
         waiting = pool.pairs.with_columns(priority=sample.priority).filter(is_open & np.isfinite(sample.priority))
-        # Where the ranks show why each pair was judged, the open ones cannot be far unlike what the model expects.
-        # Replays bear that out for verdicts. A single score, and queries with no judgments, keep the wider doubt.
-        is_plain = of_differences and sample.is_all_explained and not judgments.ungraded
-        caution = SAMPLED_CAUTION * (sample.size / ENOUGH) ** GROWTH * sample.doubt
+        caution = SAMPLED_CAUTION * (1 if sample.by_weight else (sample.size / ENOUGH) ** GROWTH * sample.doubt)
         for each in own:
             estimate.cautions[each.label] = caution if sample.is_enough else None
             estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting
@@ -116,7 +114,7 @@ def estimate_runs(
             grades,
             judgments.top_grade,
             None if labels is None else labels.grades_of(pool.pairs),
-            (is_open | sample.asked) * (PLAIN_SHIFT if is_plain else 1) if sample.is_enough else None,
+            is_open | sample.asked if sample.is_enough and not sample.by_weight else None,
         )
         holes = extended.rows_of(pool.pairs)[is_open]
         _average_over(_filled_in(extended, holes, model.draws(DRAWS, seed)), measured, rankings, own)
@@ -125,7 +123,7 @@ def estimate_runs(
             f"{counted(len(pool), 'pair')} "
             f"in the runs' top {depth} are unjudged, and were filled in from how the runs rank them"
             f"{'' if labels is None else ', from model labels'}"
-            f"{f' and from a random sample of {sample.size:,}' if sample.is_enough else ''}. "
+            f"{f' and from a sample of {sample.size:,}' if sample.is_enough else ''}. "
             "Deeper unjudged results count as irrelevant."
         )
         estimate.notes.append(note("unjudged", text))

@@ -5,6 +5,9 @@ from the top. The judged head of that order is then a probability sample, whoeve
 
 That head also holds pairs that were judged before, for reasons that we cannot see. Those must not pass for the sample.
 The rest of the order says how many of them to expect with each grade, and so many are set aside.
+
+Where ranks alone explain what was judged before, as when that is a baseline's top ten, chance has nothing to guard
+against. The weightiest pairs then come first, which spreads them over the queries and decides a comparison sooner.
 """
 
 from dataclasses import dataclass
@@ -26,7 +29,7 @@ class Sample:
     priority: Array  # for each pair of the pool. The lowest is to be judged first, and an infinite one need not be
     asked: Array  # for each pair, whether it is in the sample
     mixed_in: float  # how many earlier judgments were set aside. The true number is off by about its root
-    is_all_explained: bool = False  # every other judged pair is in a run whose whole top is judged
+    by_weight: bool = False  # the weightiest pairs come first, and chance only orders equal ones
 
     @property
     def size(self) -> int:
@@ -64,11 +67,28 @@ def importance(pool: Pool, *, of_differences: bool) -> Array:
     return (spread + 0.05 * most) * is_changed  # a pair that all rank alike still moves the ideal ranking
 
 
-def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int) -> Sample:
+def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int, *, may_go_by_weight: bool) -> Sample:
+    is_open, waits = np.isnan(judgments.grades_of(pool.pairs)), _waits(pool, seed)
+    weight = np.where(_in_a_whole_run(pool, is_open), 0, weight)
+    return (may_go_by_weight and _by_weight(is_open, weight, waits)) or _by_chance(pool, judgments, weight, waits)
+
+
+def _by_weight(is_open: Array, weight: Array, waits: Array) -> Sample | None:
+    """None unless the judged pairs lead that order, but for a few strays and a round that is under way."""
+    order = np.lexsort((waits, -weight.round(12)))[: np.count_nonzero(weight)]
+    judged, waiting = np.flatnonzero(~is_open[order]), np.flatnonzero(is_open[order])
+    gaps = int(waiting.searchsorted(judged[:-MOST_SKIPPED].max(initial=0)))
+    if gaps > max(ENOUGH, len(judged) // 4) or len(waiting) - gaps < max(LEAST_ROUND, gaps):
+        return None
+    priority = np.full(len(weight), np.inf)
+    priority[order] = np.arange(len(order)) / len(order)
+    return Sample(priority, ~is_open & (priority < waiting[MOST_SKIPPED] / len(order)), 0.0, by_weight=True)
+
+
+def _by_chance(pool: Pool, judgments: Judgments, weight: Array, waits: Array) -> Sample:
     grades, rows = judgments.grades_of(pool.pairs), judgments.rows_of(pool.pairs)
     is_open = np.isnan(grades)
-    weight = np.where(_in_a_whole_run(pool, is_open), 0, weight)
-    priority = np.divide(_waits(pool, seed), weight, out=np.full(len(pool), np.inf), where=weight > 0)
+    priority = np.divide(waits, weight, out=np.full(len(pool), np.inf), where=weight > 0)
     waiting = np.sort(priority[is_open & (weight > 0)])
     none = Sample(priority, np.zeros(len(pool), bool), 0.0)
     if len(waiting) <= MOST_SKIPPED or not (head := ~is_open & (priority < waiting[MOST_SKIPPED])).any():
@@ -88,12 +108,7 @@ def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int) -> Sam
     for grade in np.unique(grades[candidates]):
         own = np.flatnonzero(candidates & (grades == grade))
         asked[own[np.argsort(-priority[own])][: round(odds[like_them & (grades == grade)].sum())]] = False
-    return Sample(
-        priority,
-        asked,
-        float(odds[like_them].sum()),
-        bool(np.count_nonzero(~is_open & ~asked & (weight > 0)) <= MOST_SKIPPED),
-    )
+    return Sample(priority, asked, float(odds[like_them].sum()))
 
 
 def _waits(pool: Pool, seed: int) -> Array:
