@@ -12,6 +12,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import browsing
 import deciding
 import effort
 import scale
@@ -23,7 +24,7 @@ import searchjudge
 
 SECTIONS = [
     *(scoring.files, scoring.in_process, scoring.formats, scoring.measures),
-    *(scale.commands, scale.cluster, serving.servers, effort.strategies, effort.labels),
+    *(scale.commands, scale.cluster, serving.servers, browsing.workbench, effort.strategies, effort.labels),
     *(deciding.gates, deciding.early, deciding.intervals, deciding.logs),
 ]
 WARMED = [

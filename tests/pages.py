@@ -14,7 +14,9 @@ def look(page, name):
         page.set_viewport_size(size)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
         if folder := os.environ.get("SEARCHJUDGE_SCREENS"):
-            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=name.startswith("lead"))
+            page.screenshot(
+                path=f"{folder}/{name}-{size['width']}.png", full_page=name.startswith(("lead", "bench", "report"))
+            )
 
 
 def visit(browser, link, **settings):

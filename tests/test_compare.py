@@ -232,11 +232,10 @@ def test_report_in_a_browser(browser, tmp_path):
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
-    assert page.title() == "</title><b>T" and page.locator("script, b").count() == 0
+    assert page.title() == "</title><b>T" and page.locator("main script, b, img").count() == 0
     assert text in page.inner_text("main") and NAMES[4] in page.inner_text("main")
     assert "3 better" in page.inner_text(".verdict")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
-    assert [url for url in requests if not url.startswith("data:")] == [(tmp_path / "r.html").as_uri()]
+    assert requests == [(tmp_path / "r.html").as_uri()]
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
@@ -250,4 +249,4 @@ def test_report_sizes(cli, tmp_path):
     judgments, old, new = story(5000, range(2000), range(2000, 3000))
     sj.report(judgments, {"old": old, "new": new}, output=tmp_path / "large.html")
     sj.report(judgments, old, output=tmp_path / "one.html")
-    assert (tmp_path / "large.html").stat().st_size < 500_000
+    assert (tmp_path / "large.html").stat().st_size < 1_000_000

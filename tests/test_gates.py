@@ -33,7 +33,7 @@ def test_weights_in_every_command(tmp_path):
     )
     assert [(each.group, each.difference) for each in compared.by_group] == [("head", pytest.approx(-0.9)), ("tail", 0)]
     sj.report(JUDGED, runs, "RR", weights=weights, groups=groups, output=tmp_path / "r.html")
-    assert "0.500 (" in (page := (tmp_path / "r.html").read_text()) and "Means by group" in page
+    assert ">0.500<" in (page := (tmp_path / "r.html").read_text()) and "Means by group" in page
 
 
 def test_copies_keep_their_places_but_chunks_merge(tmp_path):

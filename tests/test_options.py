@@ -31,6 +31,7 @@ COMMANDS = {
     "trec-eval": "j.EXT a.EXT",
     "inspect": None,  # it reports what the others would stop at
     "score": None,
+    "open": None,
     "collect": None,  # its only reading option is for its queries, and it needs an engine
 }
 FLAGS = {

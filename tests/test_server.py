@@ -151,7 +151,7 @@ def test_no_request_without_a_valid_link_reads_or_writes(server, cli):
 def test_only_a_lead_sees_others_or_rules(server):
     ann = Assessor(server.links["ann"])
     (item, *_) = ann.next()
-    assert set(item) == {"pair", "query", "need", "doc", "title", "text", "url", "kind", "grade", "note"}
+    assert set(item) == {"pair", "query", "need", "doc", "title", "text", "url", "image", "kind", "grade", "note"}
     assert [ann.post(route, {"name": "x"}).status for route in ROUTES[6:]] == [403] * 6
     assert ann.post("judge", answer(item) | {"ruling": True}).status == 403
 

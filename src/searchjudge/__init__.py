@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from searchjudge.ranking.hits import Hits, Ranked
     from searchjudge.statistics.gates import Check
     from searchjudge.statistics.verdicts import Verdict
+    from searchjudge.web.opening import open_workbench
     from searchjudge.web.server import Server, judge
 
 _HOMES = {
@@ -75,6 +76,7 @@ _HOMES = {
     "ranking.hits": "Hits Ranked",
     "statistics.gates": "Check",
     "statistics.verdicts": "Verdict",
+    "web.opening": "open_workbench",
     "web.server": "Server judge",
 }
 __all__ = [
@@ -128,6 +130,7 @@ __all__ = [
     "judge",
     "label",
     "measure",
+    "open_workbench",
     "overlap",
     "pool",
     "ratio",

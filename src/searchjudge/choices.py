@@ -12,8 +12,8 @@ TextFormat = Literal["table", "json", "csv", "markdown", "latex"]
 PlotKind = Literal["all", "raw", "interpolated", "mean", "ranks"]
 
 UnjudgedInScores = Literal["irrelevant", "estimate"]
-UnjudgedInReports = Literal["auto", "bounds", "irrelevant"]
 Unjudged = Literal["auto", "bounds", "irrelevant", "estimate"]
+Guess = Literal["always", "if sampled", "never"]  # when an estimate's model is run
 
 Test = Literal["t", "randomisation", "randomization", "tukey"]
 Correction = Literal["holm", "bh", "bonferroni", "none"]

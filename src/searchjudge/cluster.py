@@ -92,7 +92,7 @@ def _score_shard(job: _Job, path: str) -> tuple[_Part, Run]:
 def _split_rows(job: _Job, path: str, scored: tuple[_Part, Run], part_of: Array, parts: int) -> list[pl.DataFrame]:
     """A shard's rows for the split queries, dealt into parts. It is read again only if more than its ends are split."""
     (part, ends), place_of = scored, job.judgments.place_of
-    enough = np.isin(part.places[part_of[part.places] >= 0], place_of(ends.top(1)["query"])).all()
+    enough = np.isin(part.places[part_of[part.places] >= 0], place_of(ends.answered())).all()
     frame = pl.concat(
         (ends if enough else job.run(path)).scan(lambda block: _rows(block, part_of[place_of(block.queries)] >= 0))
     )

@@ -48,14 +48,8 @@ class Collected(Summary, Loaded):
         return Run(self)
 
     def __searchjudge_input__(self) -> TableRun:
-        everything = self.details.rename(_AS_READ)
-        rows = everything.drop_nulls("doc")
-        run = TableRun(
-            self.name, *TableRun.parts_of(rows.select("query", "doc", score=-pl.col("rank").cast(pl.Float64)))
-        )
-        run.details, run.has_scores, run.notes = rows, False, self.notes
-        run.empty = everything.filter(pl.col("doc").is_null())["query"].to_list()
-        run.latency = everything.select("query", LATENCY)
+        run = TableRun.ranked(self.name, self.details.rename(_AS_READ))
+        run.notes = self.notes
         return run
 
 

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
-from searchjudge.api.todo import Judgeable, check_scope, finished, guard_todo
+from searchjudge.api.todo import Judgeable, check_estimable, check_scope, finished, guard_todo
 from searchjudge.choices import Correction, Test, Ties, Unjudged
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least
@@ -97,8 +97,7 @@ def compare(
             "needs the judged queries to be a plain random sample: no groups, weights or other queries.", subject="ppi"
         )
     check_scope(over, unjudged)
-    if (keeps_labels_apart := ppi or unjudged == "estimate") and method.test != "t":
-        raise InputError("must be 't' for estimates and for prediction-powered inference.", subject="test")
+    check_estimable(keeps_labels_apart := ppi or unjudged == "estimate", method.test)
     reading = Reading(options_for(parsed, options))
     guard_todo(todo, [judgments, runs, queries, docs, over, groups, weights], reading.options, force=force)
     inputs = load(

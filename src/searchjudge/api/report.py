@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import Unpack
 
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
 from searchjudge.api.shown import Summary
-from searchjudge.api.todo import check_scope
-from searchjudge.choices import Correction, Test, Ties, UnjudgedInReports
+from searchjudge.api.todo import check_estimable, check_scope
+from searchjudge.choices import Correction, Test, Ties, Unjudged
 from searchjudge.disk import FilePath
-from searchjudge.errors import InputError, one_of
+from searchjudge.errors import InputError
 from searchjudge.evaluation.contest import Contest
-from searchjudge.evaluation.reporting import report_of
+from searchjudge.evaluation.reporting import DEFAULT_MEASURES, report_of, with_rankings
 from searchjudge.evaluation.scores import checked_cutoffs
 from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Reading
@@ -23,10 +23,8 @@ from searchjudge.inputs.outputs import guard
 from searchjudge.inputs.slices import groups_of, weights_of
 from searchjudge.inputs.texts import with_text
 from searchjudge.measures.names import Names, parse_all
-from searchjudge.render.page import page
+from searchjudge.render.page import DIGITS, page
 from searchjudge.statistics.verdicts import Method
-
-DEFAULT_MEASURES = ("nDCG@10", "AP", "P@10")
 
 
 @public
@@ -38,13 +36,14 @@ def report(
     output: FilePath,
     title: str = "Search evaluation",
     at: Iterable[int] | int | None = None,
+    digits: int = DIGITS,
     baseline: str | None = None,
     test: Test = "t",
     correction: Correction = "holm",
     alpha: float = 0.05,
     draws: int | None = None,
     seed: int = 0,
-    unjudged: UnjudgedInReports = "auto",
+    unjudged: Unjudged = "auto",
     ties: Ties = "id",
     over: Over = "judged",
     groups: Keyed | None = None,
@@ -59,6 +58,7 @@ def report(
     output: the page, whose name ends in .html.
     title: its heading.
     at: the cutoffs for the tables by rank and for the curves, if not every rank.
+    digits: the decimals to show. Past two, the tables by rank and of the curves have one fewer.
     judgments, runs, baseline, test, correction, alpha, draws, seed, unjudged, ties, queries, docs: as for `compare`.
     over, groups, weights: likewise. The curves are not weighted.
     options: see `ReadingOptions`.
@@ -68,27 +68,39 @@ def report(
     """
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
-    one_of("unjudged", unjudged, get_args(UnjudgedInReports))
     check_scope(over, unjudged)
+    check_estimable(unjudged == "estimate", test)
+    if not 0 <= digits <= 15:
+        raise InputError(f"is {digits}, but must be from 0 to 15.", subject="digits")
     method, parsed = Method.checked(test, correction, alpha, draws, seed), parse_all(measures, DEFAULT_MEASURES)
     reading, cutoffs = Reading(options_for(parsed, options)), checked_cutoffs(at)
     guard(output, [judgments, runs, queries, docs, over, groups, weights], reading.options, force=True)
     inputs = load(
-        judgments, runs, reading, queries=queries, docs=docs, over=over, open_queries=unjudged != "irrelevant"
+        judgments,
+        runs,
+        reading,
+        queries=queries,
+        docs=docs,
+        fill_with_labels=unjudged != "estimate",
+        over=over,
+        open_queries=unjudged != "irrelevant",
     )
-    result = report_of(
-        Contest(
-            inputs.judgments, inputs.runs, parsed, unjudged=unjudged, ties=ties, weights=weights_of(inputs, weights)
-        ),
-        baseline,
-        method,
-        cutoffs,
-        groups_of(inputs, groups),
+    contest = Contest(
+        inputs.judgments,
+        inputs.runs,
+        parsed,
+        unjudged=unjudged,
+        ties=ties,
+        labels=inputs.dataset.labels,
+        seed=seed,
+        weights=weights_of(inputs, weights),
+        guess="if sampled",
     )
+    result = with_rankings(report_of(contest, baseline, method, cutoffs, groups_of(inputs, groups)), contest)
     result = replace(
         result, evidence=with_text(result.evidence, inputs), notes=list(dict.fromkeys(inputs.notes() + result.notes))
     )
-    html = page(result, title)
+    html = page(result, title, digits)
     with replacing(output) as file:
         file.write(html.encode())
     return Summary(f"Wrote {output}.", {"output": os.fspath(output)}, notes=result.notes)

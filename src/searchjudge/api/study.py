@@ -8,8 +8,8 @@ import polars as pl
 from searchjudge.api.calls import public
 from searchjudge.data.headers import PUBLIC
 from searchjudge.disk import FilePath
-from searchjudge.study import people
-from searchjudge.study.store import Store
+from searchjudge.study import people, shelf
+from searchjudge.study.store import IN_SIGHT, Store
 
 
 class Study(os.PathLike[str]):
@@ -74,14 +74,15 @@ class Study(os.PathLike[str]):
     def history(self) -> pl.DataFrame:
         """Every answer ever given, in order of arrival: at, assessor, query_id, doc_id, kind, grade, ruling and note.
 
-        One that is `superseded` arrived after a newer one, and changed nothing.
+        One that is `superseded` arrived after a newer one, and changed nothing. One that is `in_sight` was given
+        in the workbench, with the rankings on the screen.
         """
         return self._store.history()
 
     @public
     def ratings(self) -> pl.DataFrame:
         """The current grades, rulings and model labels: query_id, doc_id, grade, assessor, ruling, model and note."""
-        return self._store.ratings().drop("source", "line").rename(PUBLIC)
+        return self._store.ratings().drop("source", "line", IN_SIGHT).rename(PUBLIC)
 
     @public
     def pairs(self) -> pl.DataFrame:
@@ -92,7 +93,7 @@ class Study(os.PathLike[str]):
     @public
     def runs(self) -> dict[str, pl.DataFrame]:
         """The top results of each pooled run: query_id, doc_id and rank."""
-        return {name: top.rename(PUBLIC) for name, top in self._store.runs().items()}
+        return {name: top.rename(PUBLIC) for name, top in shelf.tops(self._store).items()}
 
     @public
     def assessors(self) -> pl.DataFrame:

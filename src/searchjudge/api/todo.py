@@ -67,3 +67,8 @@ def check_scope(over: object, unjudged: str) -> None:
     if isinstance(over, str) and over == "all" and unjudged == "irrelevant":
         problem = "cannot be 'all' while unjudged results count as irrelevant: every unjudged query would be a tie."
         raise InputError(problem, subject="over")
+
+
+def check_estimable(is_estimated: bool, test: str) -> None:
+    if is_estimated and test != "t":
+        raise InputError("must be 't' for estimates and for prediction-powered inference.", subject="test")

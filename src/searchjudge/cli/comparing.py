@@ -1,6 +1,7 @@
 """Commands that say whether one run is better than another."""
 
 import os
+from functools import partial
 from typing import Any
 
 import click
@@ -46,13 +47,12 @@ def _margins(context: click.Context, parameter: click.Parameter, given: tuple[st
         raise click.BadParameter("Give a number such as 0.01, or a measure with its number, as in P@10=0.05.") from None
 
 
-def unjudged(literal: object) -> shared.Decorator:
-    return option(
-        "--unjudged",
-        type=shared.one_of(literal),
-        default="auto",
-        help="auto is bounds, unless the judgments are an answer key.",
-    )
+unjudged = option(
+    "--unjudged",
+    type=shared.one_of(choices.Unjudged),
+    default="auto",
+    help="auto is bounds, unless the judgments are an answer key.",
+)
 
 
 @cli.command()
@@ -60,7 +60,7 @@ def unjudged(literal: object) -> shared.Decorator:
 @shared.measures
 @flag("--all-pairs", help="Compare every run with every other.")
 @method
-@unjudged(choices.Unjudged)
+@unjudged
 @flag("--ppi", help="Combine --model-labels on all queries with judgments on a random sample.")
 @changes
 @shared.slices
@@ -100,7 +100,7 @@ def compare(runs: tuple[str, ...], **options: Any) -> None:
 @option("--max-slowdown", metavar="FACTOR", type=float, help="The most for that over the baseline's, such as 1.2.")
 @changes
 @option("--summary", metavar="FILE", help="Also append a Markdown summary to this file.")
-@unjudged(choices.Unjudged)
+@unjudged
 @shared.seed
 @shared.todo
 @shared.ties
@@ -136,7 +136,7 @@ def gate(summary: str | None, must_hold: tuple[str, ...], **options: Any) -> int
 @shared.at
 @shared.measures
 @method
-@unjudged(choices.UnjudgedInReports)
+@unjudged
 @shared.slices
 @shared.ties
 @shared.texts
@@ -144,4 +144,5 @@ def gate(summary: str | None, must_hold: tuple[str, ...], **options: Any) -> int
 @shared.reading
 def report(runs: tuple[str, ...], **options: Any) -> None:
     """The verdict, means, curves and rankings on one page."""
-    show(sj.report, judged(options), runs, **options)
+    digits = {} if options["digits"] is None else {"digits": options["digits"]}
+    show(partial(sj.report, **digits), judged(options), runs, **options)

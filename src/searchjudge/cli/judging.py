@@ -12,6 +12,15 @@ from searchjudge.errors import Note
 from searchjudge.render.views import printable
 
 scale = option("--scale", metavar="0=No,1=Yes", help="The grades and their names. By default 0 to 3.")
+allow_images = option(
+    "--allow-images", metavar="HOST", multiple=True, help="Let the pages load pictures from this host."
+)
+
+
+def announce(links: dict[str, str], notes: list[Note]) -> None:
+    for name, link in links.items():
+        print(f"{printable(name)}: {link}", flush=True)
+    shared.tell_notes(notes)
 
 
 def one_measure(default: str | None) -> shared.Decorator:
@@ -69,7 +78,8 @@ def pool(**options: Any) -> None:
 @option("--host", help="The address to listen on, if not 127.0.0.1. 0.0.0.0 lets other machines in.")
 @option("--port", type=click.IntRange(0, 65535), help="The port, if not 8765, or 0 for any free one.")
 @option("--public-url", metavar="URL", help="The address of a proxy in front of the server.")
-def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any) -> None:
+@allow_images
+def judge(study: str, revoke: tuple[str, ...], links_only: bool, allow_images: tuple[str, ...], **options: Any) -> None:
     """Serve the judging page.
 
     With no names, you get a lead's link. Earlier links keep working until they are revoked.
@@ -77,20 +87,15 @@ def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any)
     from searchjudge.web import server as serving
     from searchjudge.web.addresses import LOOPBACK, Address
 
-    def announce(links: dict[str, str], notes: list[Note]) -> None:
-        for name, link in links.items():
-            print(f"{printable(name)}: {link}", flush=True)
-        shared.tell_notes(notes)
-
     where = {name: value for name in ("host", "port", "public_url") if (value := options.pop(name)) is not None}
     if revoke or links_only:
         with sj.Study(study) as opened:
             for name in revoke:
                 opened.revoke(name)
                 tell(f"Revoked the links of {name}.")
-        announce(*serving.links_only(study, Address(**where) if where else None, **options))
+        announce(*serving.links_only(study, Address(**where) if where else None, allow_images=allow_images, **options))
         return
-    server, address = sj.judge(study, **options, **where), Address(**where)
+    server, address = sj.judge(study, allow_images=allow_images, **options, **where), Address(**where)
     announce(server.links, server.notes)
     if address.host not in LOOPBACK and not address.url.startswith("https:"):
         tell(
@@ -99,6 +104,27 @@ def judge(study: str, revoke: tuple[str, ...], links_only: bool, **options: Any)
         )
     behind = f", from port {server.port}," if address.public_url else ""
     tell(f"Serving {study} at {server.url}{behind} until Ctrl-C. Each link is a secret; --assessor NAME makes another.")
+    server.run()
+
+
+@cli.command("open")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@option("--port", type=click.IntRange(0, 65535), help="The port. By default the study's last, or any that is free.")
+@flag("--no-browser", help="Only print the link.")
+@allow_images
+def open_workbench(files: tuple[str, ...], port: int | None, no_browser: bool, **options: Any) -> None:
+    """The whole job in a browser.
+
+    It needs no file. Name any of: results, judgments, queries, documents, a study (.db) and engine files (.toml).
+    """
+    import threading
+    import webbrowser
+
+    server = sj.open_workbench(files, port=port or 0, **options)
+    announce(server.links, server.notes)
+    tell(f"The workbench keeps everything in {server.study}, and runs until Ctrl-C. The link is a secret.")
+    if not no_browser:  # some browsers do not return until they are closed
+        threading.Thread(target=webbrowser.open, args=list(server.links.values()), daemon=True).start()
     server.run()
 
 

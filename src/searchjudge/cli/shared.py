@@ -25,7 +25,7 @@ BAD_INPUT = 2
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         order = (
-            "eval score table curve explain compare gate report overlap collect pool judge label status agreement "
+            "open eval score table curve explain compare gate report overlap collect pool judge label status agreement "
             "audit inspect"
         )
         return sorted(self.commands, key=lambda name: (order + " " + name).split().index(name))

@@ -7,7 +7,7 @@ import click
 
 from searchjudge.errors import Remedy, Setting, Voice
 
-_COMMANDS = {"evaluate": "eval", "settled": "status", "trec_eval": "trec-eval"}
+_COMMANDS = {"evaluate": "eval", "settled": "status", "trec_eval": "trec-eval", "open_workbench": "open"}
 _PARAMETERS = {"run": "runs"}  # where a call's keyword has another name here
 
 

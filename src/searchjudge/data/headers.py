@@ -14,6 +14,7 @@ QUERY_TEXTS = "query question querytext searchquery querystring searchterm searc
 DOC_NUMBER = "docno"  # PyTerrier's docid, beside it, is an internal number
 DOC_IDS = "docid documentid corpusid passageid pid did productid itemid articleid pageid"
 URLS = "url link uri href address resulturl resultlink pageurl weblink webaddress hyperlink urls links"
+IMAGES = "image imageurl imagelink picture pictureurl thumbnail thumbnailurl thumb photo img"
 OTHER_IDS = "chunkid sku asin"
 RUNS = (
     "engine searchengine searchtool enginename system systemname run runname runid runtag ranker retriever snapshotname"
@@ -49,6 +50,7 @@ BY_ROW: Names = {
     "title": ["title doctitle", "name"],
     "text": ["text doctext", "body contents content passage", "snippet abstract description"],
     "url": [URLS],
+    "image": [IMAGES],
     "note": ["note notes comment comments explanation remark remarks"],
     "model": ["labelledby"],
     "ruling": ["ruling"],
@@ -106,7 +108,9 @@ DOCUMENTS: Names = {
         "text doctext body contents content passage abstract description productdescription snippet segment pagecontent"
     ).split(),
     "url": ["url", "link"],
+    "image": IMAGES.split(),
 }
+SHOWN = ("title", "text", "url", "image")  # what people see of a document
 GROUPS: Names = {"query": _QUERY_KEY + _QUERY_TEXT, "group": "group category segment language type value".split()}
 WEIGHTS: Names = {"query": _QUERY_KEY + _QUERY_TEXT, "weight": "weight traffic count frequency searches value".split()}
 TEAMS: Names = {"run": ["run", "runid", "engine", "system"], "group": ["group", "team"]}
@@ -119,6 +123,7 @@ RESULT_FIELDS: Names = {
     "title": ["title", "name"],
     "text": ["text", "page_content", "content", "body"],
     "url": ["url", "link"],
+    "image": ["image", "image_url", "thumbnail"],
 }
 
 # What our own files and frames call the columns.

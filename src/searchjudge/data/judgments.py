@@ -15,6 +15,7 @@ from searchjudge.errors import Note
 T = TypeVar("T")
 
 UNLISTED = -np.inf  # the grade of a pair that was added only to follow where it lands
+_OF_THE_PAIRS = ("index", "_query_index", "starts", "query_places")  # what is cached, and holds for any grades
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ class Judgments:
 
     def regraded(self, grades: Array) -> "Judgments":
         """The same pairs with other grades, on the same scale."""
-        return replace(self, grades=grades, scale_top=self.top_grade)
+        regraded = replace(self, grades=grades, scale_top=self.top_grade)
+        vars(regraded).update({name: vars(self)[name] for name in _OF_THE_PAIRS if name in vars(self)})
+        return regraded
 
     def including(self, pairs: pl.DataFrame) -> "Judgments":
         """These judgments, plus each unlisted pair of a judged query as unjudged."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -117,9 +117,13 @@ class Run:
         """A sample of query and doc that costs little."""
         return (self.top(100) if self.details is None else self.details).select("query", "doc").head(count)
 
-    def top_of(self, queries: pl.Series, depth: int | None) -> pl.DataFrame:
+    def top_of(self, queries: pl.Series, depth: int | None, *, copies: bool = False) -> pl.DataFrame:
         """The same, for a few queries."""
-        return pl.concat(self.scan(lambda block: block.only(queries).top(depth)))
+        return pl.concat(self.scan(lambda block: block.only(queries).top(depth, copies=copies)))
+
+    def answered(self) -> pl.Series:
+        """The queries that have results."""
+        return self.top(1)["query"]
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}>"
@@ -131,6 +135,16 @@ class TableRun(Run):
     def __init__(self, name: str, queries: pl.Series, starts: Array, docs: pl.Series, scores: Array) -> None:
         super().__init__(name)
         self._queries, self._starts, self._docs, self._scores = queries, starts, docs.rechunk(), scores
+
+    @classmethod
+    def ranked(cls, name: str, rows: pl.DataFrame) -> Self:
+        """From query, doc and rank, with any other columns. A row with no doc is for a query that found nothing."""
+        results = rows.drop_nulls("doc")
+        run = cls(name, *cls.parts_of(results.select("query", "doc", score=-pl.col("rank").cast(pl.Float64))))
+        run.has_scores, run.empty = False, rows.filter(pl.col("doc").is_null())["query"].to_list()
+        run.details = results if rows.width > 3 else None
+        run.latency = rows.select("query", LATENCY) if LATENCY in rows.columns else None
+        return run
 
     @staticmethod
     def parts_of(frame: pl.DataFrame) -> tuple[pl.Series, Array, pl.Series, Array]:
@@ -146,6 +160,16 @@ class TableRun(Run):
             return work(Block.settle(self._queries[part], starts - starts[0], self._docs[rows], self._scores[rows]))
 
         return list(in_threads(one, portions(self._starts)))
+
+    def top_of(self, queries: pl.Series, depth: int | None, *, copies: bool = False) -> pl.DataFrame:
+        chosen = self._queries.is_in(queries.implode()).to_numpy()
+        lengths = np.diff(self._starts)[chosen]
+        rows = spans(self._starts[:-1][chosen], lengths)
+        part = self._queries.filter(chosen), starts_of(lengths), self._docs.gather(rows), self._scores[rows]
+        return TableRun(self.name, *part).top(depth, copies=copies)
+
+    def answered(self) -> pl.Series:
+        return self._queries.filter(np.diff(self._starts) > 0)
 
 
 class MappingRun(Run):
@@ -184,10 +208,10 @@ class MappingRun(Run):
 
         return [one(part) for part in portions(everything)]
 
-    def top_of(self, queries: pl.Series, depth: int | None) -> pl.DataFrame:
+    def top_of(self, queries: pl.Series, depth: int | None, *, copies: bool = False) -> pl.DataFrame:
         wanted = set(queries)
         chosen = {query: each for query, each in zip(self.queries, self.results, strict=True) if query in wanted}
-        return MappingRun(self.name, list(chosen), list(chosen.values())).top(depth)
+        return MappingRun(self.name, list(chosen), list(chosen.values())).top(depth, copies=copies)
 
 
 class HeldRun(Run):

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.headers import SHOWN
 from searchjudge.disk import FilePath
 from searchjudge.engines.results import Result, from_function
 from searchjudge.engines.search import Engine
@@ -16,8 +17,8 @@ Query = tuple[str, str]  # its id and its text
 Answer = tuple[list[Result], float]  # the results, and the milliseconds that they took
 
 _COLUMNS = {"query": pl.String, "rank": pl.Int64, "doc": pl.String, "score": pl.Float64}
-_COLUMNS |= dict.fromkeys(("title", "text", "url", "query_text"), pl.String) | {"latency_ms": pl.Float64}
-_NOTHING: Any = None, (None,) * 5
+_COLUMNS |= dict.fromkeys((*SHOWN, "query_text"), pl.String) | {"latency_ms": pl.Float64}
+_NOTHING: Any = None, (None,) * (2 + len(SHOWN))
 
 
 class Collector:

@@ -13,7 +13,7 @@ from searchjudge.data.runs import id_text
 from searchjudge.errors import InputError
 from searchjudge.transport import Failed
 
-Result = tuple[str, float | None, str | None, str | None, str | None]  # id, score, title, text, url
+Result = tuple[str, float | None, *tuple[str | None, ...]]  # id, score, and then what is `SHOWN`
 
 
 def as_text(value: Any) -> str | None:
@@ -29,13 +29,19 @@ def as_text(value: Any) -> str | None:
     return text and text.encode(errors="replace").decode()
 
 
-def result(doc: Any, score: Any, title: Any, text: Any, url: Any) -> Result:
+def picture_in(value: Any) -> str | None:
+    """An address, or the first of several."""
+    first = next(iter(value), None) if isinstance(value, list) else value
+    return as_text(first) if isinstance(first, str) else None
+
+
+def result(doc: Any, score: Any, title: Any = None, text: Any = None, url: Any = None, image: Any = None) -> Result:
     try:
         name = id_text(doc[0] if isinstance(doc, list) and len(doc) == 1 else doc)
     except InputError:
         raise Failed("a result has no id. Say where it is", again=False) from None
     number = float(score) if isinstance(score, Real) and math.isfinite(score) else None
-    return name, number, as_text(title), as_text(text), as_text(url)
+    return name, number, as_text(title), as_text(text), as_text(url), picture_in(image)
 
 
 def _of_object(item: Any) -> Result:
@@ -44,7 +50,7 @@ def _of_object(item: Any) -> Result:
         doc, _, *texts = _of_object(item[0])
         return result(doc, item[1], *texts)
     if isinstance(item, str | bytes | Real) or type(item).__name__ == "UUID":
-        return result(item, None, None, None, None)
+        return result(item, None)
 
     def get(holder: Any, name: str) -> Any:
         return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)

@@ -11,13 +11,14 @@ from urllib.parse import quote, urlencode
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from searchjudge.engines.results import Result, as_text, result
+from searchjudge.engines.results import Result, as_text, picture_in, result
 from searchjudge.engines.settings import Settings
-from searchjudge.errors import InputError, quoted
+from searchjudge.errors import InputError, quoted, suggestion
 from searchjudge.transport import Client, Failed, checked_url
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED", re.IGNORECASE)
-_SLOT = re.compile(r"\$\{(\w+)\}|\{(query|query_id|index|fields|size|depth|offset|page)\}")
+SLOT = re.compile(r"\$\{(\w+)\}|\{([A-Za-z_]\w*)\}")
+OUR_SLOTS = ("query", "query_id", "index", "fields", "size", "depth", "offset", "page")
 
 
 def escaped(text: str, syntax: str) -> str:
@@ -56,7 +57,8 @@ class Engine:
             raise InputError("The engine's request never uses {query}. Put it in the url, params, form or body.")
         if re.match(r"\w+://[^/?]*\{query", settings.url):
             raise InputError("A query cannot be part of the host's name. Put {query} after it.")
-        names = [name for name, _ in _SLOT.findall(self._template + json.dumps(settings.headers, default=str)) if name]
+        self._check_slots()
+        names = [name for name, _ in SLOT.findall(self._template + json.dumps(settings.headers, default=str)) if name]
         self._environment = {name: _from_environment(name) for name in names}
         self.headers = {"Accept": "application/json"} | {
             key: str(self._fill(each, {})) for key, each in settings.headers.items()
@@ -73,17 +75,36 @@ class Engine:
             password = _from_environment(settings.password_env)
             self.secrets += [password, f"{settings.username}:{password}"]
             self.headers["Authorization"] = "Basic " + base64.b64encode(self.secrets[-1].encode()).decode()
-        checked_url(self._fill(settings.url, {}), "The engine's url")
+        self._fields = [
+            SLOT.sub(lambda slot: _word(settings.slots.get(slot[2], slot[0])), each) for each in settings.fields
+        ]
+        checked_url(self._fill(settings.url, settings.slots), "The engine's url")
         # An engine may echo a credential. A short value would also match ordinary text.
         self._echoes = [each for each in self.secrets if len(each) >= 12 and each not in self.places.values()]
         self._paths = {}
-        for key in ("hits", "total", "partial", "id", "score", "document", "title", "text", "link"):
+        for key in ("hits", "total", "partial", "id", "score", "document", "title", "text", "link", "image"):
             try:
                 self._paths[key] = jmespath.compile(getattr(settings, key) or "`null`")
             except JMESPathError:
                 raise InputError(
                     f"The engine's {key}, {quoted(getattr(settings, key))}, is not a JMESPath expression."
                 ) from None
+
+    def _check_slots(self) -> None:
+        own = self.settings.slots
+        if taken := [name for name in own if name in OUR_SLOTS]:
+            raise InputError(
+                f"The slot {{{taken[0]}}} is filled by searchjudge. Give yours another name.", kind="conflict"
+            )
+        template = re.sub(r"\{\{\w+\}\}", "", self._template + json.dumps(self.settings.fields))  # the engine's own
+        for _, name in SLOT.findall(template):
+            if name and name not in (*OUR_SLOTS, *own):
+                raise InputError(
+                    f"The engine's request has the slot {{{name}}}, which has no "
+                    f"value.{suggestion(name, [*OUR_SLOTS, *own])} "
+                    f"Give one, as in slots = {{ {name} = 1 }}. If it is meant as text, put a space inside the braces.",
+                    kind="missing",
+                )
 
     def _fill(self, template: Any, values: dict[str, Any], spell: Callable[[str], str] | None = None) -> Any:
         """The template with its slots filled, in one pass, so that a query's own braces stay text."""
@@ -101,7 +122,7 @@ class Engine:
                 return self._environment[slot[1]]
             return (spell or str)(self._environment[slot[1]] if slot[1] else _word(values.get(slot[2], slot[0])))
 
-        return _SLOT.sub(value, template)
+        return SLOT.sub(value, template)
 
     def _page(self, client: Client, values: dict[str, Any]) -> Any:
         settings = self.settings
@@ -141,11 +162,11 @@ class Engine:
         settings, found, latency = self.settings, list[Result](), None
         by_offset, by_page = "{offset}" in self._template, "{page}" in self._template
         size = min(settings.page_size, settings.depth) if by_offset or by_page else settings.depth
-        values = {
+        values = settings.slots | {
             "query": escaped(text, settings.escape),
             "query_id": query_id,
             "index": settings.index,
-            "fields": settings.fields,
+            "fields": self._fields,
             "depth": settings.depth,
         }
         while values["query"] and len(found) < settings.depth:  # a query with no words would match everything
@@ -178,13 +199,14 @@ class Engine:
         document = self._read("document", hit)
         title, text, link = (as_text(self._read(key, document)) for key in ("title", "text", "link"))
         if not self.settings.text and isinstance(document, dict):
-            names = [name.partition("^")[0] for name in self.settings.fields if name.partition("^")[0] in document]
+            names = [name.partition("^")[0] for name in self._fields if name.partition("^")[0] in document]
             parts = (as_text(document.get(name)) for name in names or ("text", "body", "content", "description"))
             text = "\n".join(part for part in parts if part and part != title) or None
         doc = self._read("id", hit) if isinstance(hit, dict | list) else hit
+        shown = [title, text, link, picture_in(self._read("image", document))]
         for secret in self._echoes:
-            title, text, link = (each and each.replace(secret, "***") for each in (title, text, link))
-        return result(doc, self._read("score", hit), title, text, link)
+            shown = [each and each.replace(secret, "***") for each in shown]
+        return result(doc, self._read("score", hit), *shown)
 
 
 def _word(value: Any) -> str:

@@ -26,6 +26,7 @@ class Settings:
     body: dict[str, Any] | str = ""
     form: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, Any] = field(default_factory=dict)
+    slots: dict[str, Any] = field(default_factory=dict)  # the value of each slot of the user's own
     escape: str = "none"
     # JMESPath into the reply, into each hit, and into each hit's document.
     hits: str = ""
@@ -37,6 +38,7 @@ class Settings:
     title: str = "title || name"
     text: str = ""
     link: str = "url || link"
+    image: str = "image || image_url || thumbnail"
     page_size: int = 100
     max_depth: int = 1_000_000
     api_key_env: str = ""
@@ -64,12 +66,17 @@ def _known(file: str, key: str, value: str, choices: Iterable[str]) -> str:
     return value
 
 
+def keys_in(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return {key.lower(): value for key, value in tomllib.loads(read_text(path)).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        name = os.fspath(path)
+        raise InputError(f"{name} is not valid TOML: {error}.", kind="unreadable", place=Place(name)) from None
+
+
 def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = None) -> Settings:
     name = "the engine" if isinstance(given, Mapping) else os.fspath(given)
-    try:
-        given = given if isinstance(given, Mapping) else tomllib.loads(read_text(given))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}.", kind="unreadable", place=Place(name)) from None
+    given = given if isinstance(given, Mapping) else keys_in(given)
     own: dict[str, Any] = {key.lower(): value for key, value in given.items()} | ({"depth": depth} if depth else {})
     kind = _known(name, "engine", str(own.pop("engine", "http")).lower(), PRESETS)
     preset = PRESETS.get(PRESETS[kind].get("like"), {}) | PRESETS[kind]

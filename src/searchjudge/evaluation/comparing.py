@@ -23,9 +23,10 @@ def comparison_of(
     method: Method,
     *,
     ppi: bool = False,
-    changes: int = 0,
+    changes: int | None = 0,
     groups: Mapping[str, Array] | None = None,
 ) -> Comparison:
+    """With `changes` of None, no query's documents are kept."""
     verdicts, by_group, undecided, notes = [], [], {}, contest.notes + _notes(contest, len(pairs), method, ppi=ppi)
     for measure in contest.measures:
         own = verdicts_on(contest, measure, pairs, method, ppi=ppi)
@@ -37,7 +38,8 @@ def comparison_of(
         for name, rows in (groups or {}).items():
             by_group += [replace(each, group=name) for each in verdicts_on(contest, measure, pairs, within, rows=rows)]
         notes += [each for pair in pairs[:5] for each in contest.heavy_losses(measure.label, pair)]
-    evidence, kept = contest.evidence(undecided), max(changes, USUAL_CHANGES if len(pairs) == 1 else 0)
+    evidence = contest.evidence(undecided)
+    kept = 0 if changes is None else max(changes, USUAL_CHANGES if len(pairs) == 1 else 0)
     if kept:
         shown = ((each.baseline, each.candidate, each.measure) for each in verdicts)
         evidence = contest.in_detail(
@@ -50,7 +52,7 @@ def comparison_of(
         estimated=contest.estimate is not None,
         prediction_powered=ppi,
         kept_changes=kept,
-        show_changes=changes,
+        show_changes=changes or 0,
         by_group=by_group,
         notes=notes,
     )

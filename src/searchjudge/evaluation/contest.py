@@ -1,15 +1,16 @@
 """Runs scored on the same queries, with the unjudged results near their tops."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 import polars as pl
 
-from searchjudge.choices import Ties, Unjudged
+from searchjudge.choices import Guess, Ties, Unjudged
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
@@ -21,6 +22,7 @@ from searchjudge.evaluation.scoring import (
     measure_runs,
     measure_with_holes,
     rankings_of,
+    remeasured,
     worth_judging,
 )
 from searchjudge.measures.registry import Measure
@@ -70,6 +72,7 @@ class Contest:
         labels: Judgments | None = None,
         seed: int = 0,
         weights: Array | None = None,
+        guess: Guess = "always",
     ) -> None:
         check_testable(measures)
         self.judgments, self.labels, self.runs, self.measures = judgments, labels, runs, measures
@@ -77,6 +80,7 @@ class Contest:
         self.holes: dict[str, Holes] = {}
         self.estimate: Estimate | None = None
         self._notes: list[Note] = []
+        self._differences: dict[tuple[str, tuple[Pair, ...]], tuple[Array, Array, Array]] = {}
         is_key = one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key
         if is_key:
             text = (
@@ -90,14 +94,53 @@ class Contest:
             from searchjudge.evaluation.estimating import estimate_runs  # it loads SciPy's sparse arrays
 
             self.estimate = estimate_runs(
-                judgments, labels, runs, measures, average=self.average, seed=seed, weights=weights, of_differences=True
+                judgments,
+                labels,
+                runs,
+                measures,
+                average=self.average,
+                seed=seed,
+                weights=weights,
+                of_differences=True,
+                guess=guess,
             )
             self.measured, self.holes, self._notes = self.estimate.measured, self.estimate.holes, self.estimate.notes
         elif unjudged == "irrelevant" or (is_key and not judgments.ungraded):
             self.measured = measure_runs(judgments, runs, measures, average=self.average)
         else:
             self.measured = self._measure_with_holes(only_ungraded=is_key)
-        self.values = {each.label: np.array([run.values[each.label] for run in self.measured]) for each in measures}
+        self.values = self._values()
+
+    def _values(self) -> dict[str, Array]:
+        return {each.label: np.array([run.values[each.label] for run in self.measured]) for each in self.measures}
+
+    def regraded(self, pairs: pl.DataFrame) -> Self | None:
+        """The same contest once these pairs have this `grade`, without another look at the runs.
+
+        None if one of them is neither judged nor near the top of a run.
+        """
+        old = self._followed[0].judgments
+        if ((rows := old.rows_of(pairs)) < 0).any():
+            return None
+        grades, contest = old.grades.copy(), copy(self)
+        grades[rows] = pairs["grade"].to_numpy()
+        contest.judgments = old.regraded(grades)
+        contest.judgments.ungraded = old.ungraded.difference(pairs["query"])
+        contest._followed = [ranked.regraded(contest.judgments) for ranked in self._followed]
+        contest.measured = [
+            remeasured(run, ranked, self.measures) for run, ranked in zip(self.measured, contest._followed, strict=True)
+        ]
+        contest.holes = {label: Holes(holes.measure, contest._followed) for label, holes in self.holes.items()}
+        contest.values, contest._differences = contest._values(), {}
+        return contest
+
+    @cached_property
+    def _followed(self) -> list[Ranked]:
+        """Where the judged pairs land, and the unjudged ones near the top."""
+        if self.holes:
+            return list(next(iter(self.holes.values())).rankings)
+        extended = self.judgments.including(pl.concat(self.tops))
+        return measure_with_holes(self.judgments, extended, self.runs, [], average=self.average)[0]
 
     @property
     def notes(self) -> list[Note]:
@@ -110,6 +153,16 @@ class Contest:
     @cached_property
     def tops(self) -> list[pl.DataFrame]:
         return list(in_threads(lambda run: run.top(self.depth, with_ties=self.average), self.runs))
+
+    @cached_property
+    def top_sizes(self) -> Array:
+        """(runs, queries): how many different results there are down to the `depth`."""
+        places = (self.judgments.place_of(top.filter(pl.col("rank") <= self.depth)["query"]) for top in self.tops)
+        return np.array([np.bincount(each[each >= 0], minlength=self.judgments.query_count) for each in places])
+
+    def unjudged(self) -> Array:
+        """(runs, queries): how many of those have no grade."""
+        return self.top_sizes - [ranked.judged().top(self.depth).sum() for ranked in rankings_of(self.measured)]
 
     def _measure_with_holes(self, *, only_ungraded: bool) -> list[MeasuredRun]:
         pairs = pl.concat(worth_judging(self.judgments, self.tops, None if self.average else self.depth))
@@ -158,6 +211,11 @@ class Contest:
 
     def unweighted(self, label: str, pairs: Sequence[Pair]) -> tuple[Array, Array, Array]:
         """For each pair and query: the difference today, and the least and the most that judging could make it."""
+        if (key := (label, tuple(pairs))) not in self._differences:
+            self._differences[key] = self._bounded(label, pairs)
+        return self._differences[key]
+
+    def _bounded(self, label: str, pairs: Sequence[Pair]) -> tuple[Array, Array, Array]:
         diffs = paired.differences(self.values[label], *np.transpose(pairs))
         holes = self.holes.get(label)
         if holes is None or not len(holes.rows):
@@ -235,7 +293,16 @@ class Contest:
             )
         top = self.judgments.top_grade
         return Evidence(
-            queries, self.names, columns, self.values, self._detail({}), todo, top, self.weights, self.depth, size
+            queries,
+            self.names,
+            columns,
+            self.values,
+            self.rankings({}, self.depth),
+            todo,
+            top,
+            self.weights,
+            self.depth,
+            size,
         )
 
     def in_detail(self, evidence: Evidence, shown: Iterable[tuple[str, str, pl.Series]]) -> Evidence:
@@ -244,15 +311,17 @@ class Contest:
         for *names, queries in shown:
             for name in names:
                 wanted.setdefault(str(name), []).append(queries)
-        return replace(evidence, tops=self._detail({name: pl.concat(parts) for name, parts in wanted.items()}))
+        return replace(
+            evidence, tops=self.rankings({name: pl.concat(each) for name, each in wanted.items()}, self.depth)
+        )
 
-    def _detail(self, wanted: Mapping[str, pl.Series]) -> pl.DataFrame:
-        """Each run's top results, and its ranks for those of the others."""
+    def rankings(self, wanted: Mapping[str, pl.Series], depth: int, *, copies: bool = False) -> pl.DataFrame:
+        """Each run's top results for some queries, and its ranks for those of the others."""
         frames = [pl.DataFrame(schema={"run": pl.String, "query": pl.String, "doc": pl.String, "rank": pl.Int64})]
         for name, queries in wanted.items():
-            whole = self.runs[self.names.index(name)].top_of(queries.unique(), None)
+            whole = self.runs[self.names.index(name)].top_of(queries.unique(), None, copies=copies)
             frames.append(whole.select(pl.lit(name).alias("run"), "query", "doc", "rank"))
-        rows = pl.concat(frames).filter(pl.col("rank").min().over("query", "doc") <= self.depth)
+        rows = pl.concat(frames).filter(pl.col("rank").min().over("query", "doc") <= depth)
         return rows.with_columns(
             grade=pl.Series(self.judgments.grades_of(rows), nan_to_null=True), title=pl.lit(None, pl.String)
         )

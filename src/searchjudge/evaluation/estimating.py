@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from searchjudge.choices import Guess
 from searchjudge.data.arrays import Array, in_threads
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR
@@ -70,8 +71,9 @@ def estimate_runs(
     seed: int = 0,
     weights: Array | None = None,
     of_differences: bool = False,
+    guess: Guess = "always",
 ) -> Estimate:
-    """Scores with the unjudged results near the top drawn from the model."""
+    """Scores with the unjudged results near the top drawn from the model or, where it may not `guess`, as 0."""
     if any(each.definition.subtopics for each in measures):
         raise InputError(
             "cannot be 'estimate' for diversity measures: subtopics cannot be guessed.", subject="unjudged"
@@ -107,8 +109,10 @@ def estimate_runs(
         waiting = pool.pairs.with_columns(priority=sample.priority).filter(is_open & np.isfinite(sample.priority))
         caution = SAMPLED_CAUTION * (1 if sample.by_weight else (sample.size / ENOUGH) ** GROWTH * sample.doubt)
         for each in own:
-            estimate.cautions[each.label] = caution if sample.is_enough else None
+            estimate.cautions[each.label] = caution if sample.is_enough and guess != "never" else None
             estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting
+        if guess == "never" or (guess == "if sampled" and not sample.is_enough):
+            continue
         model = GradeModel(
             pool,
             grades,

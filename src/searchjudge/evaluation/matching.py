@@ -15,7 +15,7 @@ def matched(judgments: Judgments, run: Run, *, average: bool = False, extended: 
     joined = join(judgments if extended is None else extended, run, average=average)
     if run.spelling.isdisjoint(("exact", "loose")):
         check_ids(judgments, run, joined)
-    if not np.count_nonzero(joined.ranked.grade >= 0):
+    if len(judgments) and not np.count_nonzero(joined.ranked.grade >= 0):
         _explain_no_match(judgments, run, joined)
     if judgments.remembered("like scores", lambda: _look_like_scores(judgments)) and run.has_scores:
         like_grades = run.top(20)["score"].unique().is_in([0.0, 1.0, 2.0, 3.0, 4.0]).all()
@@ -35,7 +35,7 @@ def _look_like_scores(judgments: Judgments) -> bool:
 def _explain_no_match(judgments: Judgments, run: Run, joined: Joined) -> None:
     if joined.unjudged_queries and not joined.ranked.retrieved.any():
         raise InputError(
-            f"{run.name} and {judgments.name} have no query in common. The run has {listed(run.top(1)['query'])}, "
+            f"{run.name} and {judgments.name} have no query in common. The run has {listed(run.answered())}, "
             f"and the judgments have {listed(judgments.queries)}. Use the same ids in both.",
             kind="mismatch",
         )

@@ -17,7 +17,7 @@ _DIFFERENT = remedy("If they are different ids", ids="exact")
 def check_ids(judgments: Judgments, run: Run, joined: Joined) -> None:
     ranked = joined.ranked
     if joined.unjudged_queries and not ranked.retrieved.all():
-        answered = run.top(1)["query"]
+        answered = run.answered()
         theirs, ours = (
             answered.filter(judgments.place_of(answered) < 0),
             judgments.queries.filter(ranked.retrieved == 0),

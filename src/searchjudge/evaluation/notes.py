@@ -79,7 +79,7 @@ def _on_run(judgments: Judgments, run: MeasuredRun, measures: Sequence[Measure])
         )
     if run.repeats:
         notes.append(on_repeats(run.name, run.repeats))
-    if run.found_nothing:
+    if run.found_nothing and len(judgments):
         text = f"none of its documents is among the judged ones ({listed(judgments.docs)})."
         notes.append(note("mismatch", f"{text} Check that both use the same kind of id.", run=run.name))
     if run.ranked is not None and run.ranked.ties is not None and not run.ranked.average and run.samples is None:

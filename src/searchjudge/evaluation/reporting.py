@@ -1,23 +1,52 @@
-"""What goes into a report."""
+"""What goes onto a page of results."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from searchjudge.data.arrays import Array
-from searchjudge.evaluation.comparing import comparison_of
+from searchjudge.evaluation.comparing import comparison_of, verdicts_on
 from searchjudge.evaluation.contest import Contest
-from searchjudge.evaluation.scores import curves_of, table_of
+from searchjudge.evaluation.explaining import describe
+from searchjudge.evaluation.scores import curves_of
 from searchjudge.evaluation.scoring import hits_of, rankings_of
-from searchjudge.measures.coverage import judged_share
 from searchjudge.measures.interpolated import LEVELS
-from searchjudge.results.report import Report
+from searchjudge.measures.registry import Measure
+from searchjudge.results.ranks import FoundBy, RankTable
+from searchjudge.results.report import Group, Overview, Report
 from searchjudge.statistics.paired import standard_error, t_quantile, within_range
 from searchjudge.statistics.verdicts import Method, Verdict
 
-SMALL = 500  # a study with no more results than this gets its tables by rank
-QUERIES_SHOWN = 8  # in each direction
+DEFAULT_MEASURES = ("nDCG@10", "AP", "P@10")
+SMALL = 500  # a study with no more results than this shows every rank
+FEW_QUERIES = 20
+MOST_RESULTS = 20_000  # whose ids and titles a report holds
+
+
+def overview_of(
+    contest: Contest, baseline: str | None, method: Method, verdicts: Sequence[Verdict] | None = None
+) -> Overview:
+    """Only the first measure is tested, unless there are `verdicts` already."""
+    measure = contest.measures[0]
+    if verdicts is None:
+        verdicts = verdicts_on(contest, measure, contest.pairs(baseline), method) if contest.runs[1:] else []
+    verdicts = sorted((each for each in verdicts if each.measure == measure.label), key=lambda each: -each.difference)
+    means = {label: _means(values, contest) for label, values in contest.values.items()}
+    return Overview(
+        contest.names,
+        verdicts[0].baseline if verdicts else contest.names[0],
+        means,
+        measure.column.places(means[measure.label]),
+        verdicts,
+        method.alpha,
+        contest.judgments.query_count,
+        int(np.count_nonzero(contest.judgments.grades >= 0)),
+        contest.depth,
+        contest.top_sizes.sum(axis=1),
+        contest.unjudged().sum(axis=1),
+        "estimated" if is_estimated(contest, measure.label) else "open" if contest.holes else "irrelevant",
+    )
 
 
 def report_of(
@@ -27,45 +56,76 @@ def report_of(
     cutoffs: list[int] | None,
     groups: Mapping[str, Array] | None,
 ) -> Report:
-    judgments, rankings, hits = contest.judgments, rankings_of(contest.measured), hits_of(contest.measured)
-    is_small = sum(int(ranked.retrieved.sum()) for ranked in rankings) <= SMALL and judgments.query_count <= 20
-    comparison = (
-        comparison_of(contest, contest.pairs(baseline), method, groups=groups) if len(contest.runs) > 1 else None
-    )
-    evidence, shown = contest.evidence({}), judgments.queries.clear()
-    if leading := _leading(comparison or [], contest.measures[0].label):
-        names = leading[0].baseline, leading[0].candidate
-        shown = judgments.queries if is_small else evidence.moved(*names, leading[0].measure, QUERIES_SHOWN)["query"]
-        evidence = contest.in_detail(evidence, [(*names, shown)])
-    coverage = pl.DataFrame(
-        {"run": name}
-        | {f"top {k}": float(judged_share(ranked, k).mean()) for k in (5, 10, 20)}
-        | {"queries answered": int(np.count_nonzero(ranked.retrieved))}
-        for name, ranked in zip(contest.names, rankings, strict=True)
-    )
+    """Its evidence holds no query's documents."""
+    judgments, rel, comparison = contest.judgments, relevant_from(contest.measures), None
+    hits = hits_of(contest.measured, rel)
+    if len(contest.runs) > 1:
+        comparison = comparison_of(contest, contest.pairs(baseline), method, changes=None, groups=groups)
+    results = sum(int(ranked.retrieved.sum()) for ranked in rankings_of(contest.measured))
+    curves, is_small = curves_of(judgments, hits, list(LEVELS), cutoffs), results <= SMALL
+    pool = FoundBy.of(hits) if judgments.query_count <= FEW_QUERIES and is_small else None
+    is_pool = pool and len(pool.pairs) and not judgments.is_answer_key and pool.ranks.any(axis=1).all()
     return Report(
-        evidence,
+        comparison.evidence if comparison else contest.evidence({}),
+        overview_of(contest, baseline, method, comparison.comparisons if comparison else []),
         comparison,
-        leading,
-        shown.to_list(),
+        {each.label: describe(each.definition) for each in contest.measures},
         {label: _limits(values, contest.shares()) for label, values in contest.values.items()},
-        coverage,
-        curves_of(judgments, hits, list(LEVELS), cutoffs),
-        table_of(judgments, hits, cutoffs) if is_small or (cutoffs and judgments.query_count <= 20) else None,
-        {
-            name: {
-                label: (values[:, rows] * contest.shares(rows)).mean(axis=1) for label, values in contest.values.items()
-            }
+        {label: most_of(contest, label) for label in contest.values},
+        contest.unjudged(),
+        rel,
+        curves,
+        RankTable(judgments.queries, curves.found, cutoffs, pool if is_pool or judgments.pooled else None),
+        judgments.query_count <= FEW_QUERIES and (is_small or bool(cutoffs)),
+        [
+            Group(
+                name,
+                rows,
+                {label: (each[:, rows] * contest.shares(rows)).mean(axis=1) for label, each in contest.values.items()},
+            )
             for name, rows in (groups or {}).items()
-        },
+        ],
         notes=contest.notes if comparison is None else comparison.notes,
     )
 
 
-def _leading(verdicts: Iterable[Verdict], measure: str) -> list[Verdict]:
-    """The three best against the baseline, and the worst."""
-    ordered = sorted((each for each in verdicts if each.measure == measure), key=lambda each: -each.difference)
-    return ordered if len(ordered) <= 4 else [*ordered[:3], ordered[-1]]
+def with_rankings(report: Report, contest: Contest) -> Report:
+    """With the documents of as many queries as a file can hold: those that change most, and those that score least."""
+    evidence, overview = report.evidence, report.overview
+    depth = max(int(each.retrieved.max()) for each in report.curves.found.values()) if report.is_small else 0
+    depth, values = max(min(depth, 50), contest.depth), evidence.values[overview.measure]
+    sides = values[[evidence.names.index(name) for name in overview.sides]]
+    moves = (sides[1:] - sides[0]) * contest.shares()
+    keys = [*sides, *moves, *-moves, -np.abs(moves).max(axis=0, initial=0)]
+    turn = np.min([each.argsort(kind="stable").argsort() for each in keys], axis=0)
+    shown = contest.judgments.queries.gather(turn.argsort(kind="stable")[: MOST_RESULTS // (depth * len(sides))])
+    tops = contest.rankings(dict.fromkeys(overview.sides, shown), depth, copies=True)
+    return replace(report, evidence=replace(evidence, tops=tops, depth=depth, todo=evidence.todo.clear()))
+
+
+def relevant_from(measures: Sequence[Measure]) -> float:
+    """The threshold of the first measure that names one."""
+    return next((each.values["rel"] for each in measures if each.values.get("rel") not in (None, 0, 1)), 1)
+
+
+def is_estimated(contest: Contest, label: str) -> bool:
+    estimate = contest.estimate
+    return estimate is not None and label in estimate.samples and estimate.caution(label) is not None
+
+
+def most_of(contest: Contest, label: str) -> Array:
+    """For each run, the highest mean that judging its open results could give."""
+    values, judgments = contest.values[label], contest.judgments
+    if label not in contest.holes or is_estimated(contest, label):
+        return _means(values, contest)
+    most = np.array([contest.holes[label].of_run(run, known)[1] for run, known in enumerate(values)])
+    # A query with no grades has no open results where all runs rank it alike, but could still score anything.
+    is_blank = judgments.queries.is_in(list(judgments.ungraded)).to_numpy() & (contest.top_sizes > 0)
+    return _means(np.where(is_blank & (most == 0), 1, most), contest)
+
+
+def _means(values: Array, contest: Contest) -> Array:
+    return np.average(values, axis=1, weights=contest.weights)
 
 
 def _limits(values: Array, shares: Array) -> Array:

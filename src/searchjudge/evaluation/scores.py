@@ -101,7 +101,7 @@ def list_score(judgments: Judgments, run: Run) -> ListScore:
     return ListScore(tuple(run.top(copies=True)["doc"]), HitRanks.of(hits_of([measured])["retrieved"]), notes=notes)
 
 
-def checked_cutoffs(at: Iterable[int] | int | None) -> list[int] | None:
+def checked_cutoffs(at: Iterable[int | str] | int | None) -> list[int] | None:
     if at is None:
         return None
     given = at if isinstance(at, Iterable) and not isinstance(at, str) else str(at).split(",")

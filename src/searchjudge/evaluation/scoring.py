@@ -49,6 +49,12 @@ def measure_run(name: str, joined: Joined, measures: Sequence[Measure]) -> Measu
     )
 
 
+def remeasured(run: MeasuredRun, followed: Ranked, measures: Sequence[Measure]) -> MeasuredRun:
+    """The same run under other grades."""
+    listed = followed.where(followed.grade > UNLISTED)
+    return measure_run(run.name, Joined(listed, run.unjudged_queries, run.repeats), measures)
+
+
 def measure_runs(
     judgments: Judgments, runs: Sequence[Run], measures: Sequence[Measure], *, average: bool = False
 ) -> list[MeasuredRun]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.data.headers import DOCUMENTS, QUERIES, Names, plain
+from searchjudge.data.headers import DOCUMENTS, QUERIES, SHOWN, Names, plain
 from searchjudge.data.runs import id_series
 from searchjudge.errors import InputError, Place, listed, quoted
 from searchjudge.formats import columns, jsons, load, markup, objects, sheets, tools, values
@@ -43,7 +43,7 @@ def queries(given: Any, reading: Reading) -> pl.DataFrame:
 
 
 def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
-    """doc, title, text and url for the wanted documents. A large collection is read a block at a time."""
+    """doc, title, text, url and image for the wanted documents. A large collection is read a block at a time."""
     ids = wanted.unique().implode()
     found = [pl.DataFrame(schema=dict.fromkeys(DOCUMENTS, pl.String))]
     for frame in _frames(given, reading, DOCUMENTS):
@@ -54,7 +54,7 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
                 place=Place(str(given)),
             )
         frame = _with_text(_by_matching_id(frame, wanted), str(given) if is_path(given) else "the documents")
-        if len(frame) and not {"title", "text", "url"} & set(frame.columns):
+        if len(frame) and set(SHOWN).isdisjoint(frame.columns):
             raise InputError(
                 f"found no column of text among {listed(frame.columns, 8)}. Call it text.",
                 kind="missing",

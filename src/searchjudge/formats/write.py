@@ -12,7 +12,7 @@ from typing import IO, Any, get_args
 import polars as pl
 
 from searchjudge.choices import FileFormat
-from searchjudge.data.headers import WRITTEN
+from searchjudge.data.headers import SHOWN, WRITTEN
 from searchjudge.data.respelling import is_fragile
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, Place, Remedy, counted, listed, note, one_of, quoted, remedy
@@ -245,9 +245,7 @@ def check_sheet_name(path: FilePath) -> None:
 def write_pool(pairs: pl.DataFrame, path: FilePath, scale: Sequence[float]) -> list[Note]:
     """A sheet to fill in: the ids, an empty grade, and whatever text is known."""
     check_sheet_name(path)
-    texts = [
-        name for name in ("query_text", "need", "title", "text", "url") if name in pairs.columns and pairs[name].count()
-    ]
+    texts = [name for name in ("query_text", "need", *SHOWN) if name in pairs.columns and pairs[name].count()]
     ruling = ["ruling"] if "ruling" in pairs.columns else []
     exact = [
         pl.when(fragile).then(GUARD + pl.col(role)).alias(EXTRA + header)

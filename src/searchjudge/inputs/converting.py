@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from searchjudge.data.headers import SHOWN
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, without_repeats
 from searchjudge.data.runs import Run
@@ -27,7 +28,7 @@ from searchjudge.inputs.loading import load_runs
 Holds = Literal["run", "judgments", "both"]
 
 _NAME_HINTS: dict[Holds, str] = {"judgments": "qrel|judg|gold|rating|label", "run": "run|result|ranking"}
-_TEXTS = ("query_text", "need", "title", "text", "url", "note")
+_TEXTS = ("query_text", "need", *SHOWN, "note")
 _EITHER = (remedy("For the results", kind="run"), remedy("For the judgments", kind="judgments"))
 
 
@@ -154,7 +155,7 @@ def run_rows(source: object, reading: Reading, only: str | None, *, marked: bool
         )
     frames, notes = [], []
     for run in (run for run in inputs.runs if only in (None, run.name)):
-        frame, repeats = _rows_of(run)
+        frame, repeats = rows_of_run(run)
         frames.append(frame)
         if repeats:
             notes.append(on_repeats(run.name, repeats))
@@ -167,7 +168,8 @@ def run_rows(source: object, reading: Reading, only: str | None, *, marked: bool
     return rows if len(frames) > 1 or is_named else rows.drop("run"), inputs.notes() + notes
 
 
-def _rows_of(run: Run) -> tuple[pl.DataFrame, int]:
+def rows_of_run(run: Run) -> tuple[pl.DataFrame, int]:
+    """All that a run holds, with a row of no document for a query that found nothing; and how many are copies."""
     tops, repeats = zip(*run.scan(lambda block: (block.top(None, copies=True), block.repeats)), strict=True)
     frame, details = pl.concat(tops), run.details
     frame = frame if run.has_scores else frame.drop("score")

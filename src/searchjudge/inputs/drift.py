@@ -1,5 +1,7 @@
 """Text that differs between the inputs: a query that is another one, and a document that has changed."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from searchjudge.data.merging import PAIR, RULING
@@ -31,6 +33,11 @@ def check_queries(dataset: Dataset, runs: list[Run], *, in_studies: bool) -> Non
     for source in dataset.studies if in_studies and any(_having(table, "query_text") for _, table in named) else ():
         with opened(source) as study:
             named.insert(0, (source.name, study.queries()))
+    check_query_texts(named)
+
+
+def check_query_texts(named: Sequence[tuple[str, pl.DataFrame | None]]) -> None:
+    """Each table comes with the name of its input."""
     frames = [
         table.select("query", pl.col("query_text").cast(pl.String))
         .unique(maintain_order=True)

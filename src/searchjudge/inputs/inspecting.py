@@ -14,7 +14,7 @@ import polars as pl
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note
 from searchjudge.formats import bare_lists, columns, jsons, load, markup, sheets, texts
-from searchjudge.formats.files import Source, is_path
+from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import Table
@@ -154,8 +154,9 @@ def _names_text(source: Source) -> bool:
 def _is_id_and_text(source: Source) -> bool:
     """Two fields a line would pass for judgments."""
     lines = [line for line in source.head if line.strip()]
-    is_worded = all(line.count("\t") <= 1 for line in lines) and any(
-        re.search(r"[^\W\d]{2} [^\W\d]{2}", line) for line in lines
+    is_named = stem(source.name).lower() in ("queries", "topics", "questions") and not jsons.looks_like_json(source)
+    is_worded = all(line.count("\t") <= 1 for line in lines) and (
+        is_named or any(re.search(r"[^\W\d]{2} [^\W\d]{2}", line) for line in lines)
     )
     return is_worded and _names_text(source) and not sheets.find_header(source, columns.is_header)
 

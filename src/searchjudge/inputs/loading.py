@@ -143,21 +143,23 @@ def _check_bare_lists(dataset: Dataset, runs: list[Run], reading: Reading) -> No
     """A list of ids names no query, so it fits only an input that has just one."""
     lists = [table.name for table, _ in reading.tables.values() if table.form == bare_lists.FORM]
     if lists and dataset.is_judged:
-        queries = pl.concat([dataset.judgments.queries, *(run.top(1)["query"] for run in runs)]).unique(
-            maintain_order=True
-        )
+        queries = pl.concat([dataset.judgments.queries, *(run.answered() for run in runs)]).unique(maintain_order=True)
         if len(queries) > 1:
             problem = f"{lists[0]} is one list of ids, but the other input names queries. Give a query beside each id."
             raise InputError(problem, kind="mismatch", place=Place(lists[0]))
 
 
-def _numbered_as(dataset: Dataset, other_ids: Callable[[], pl.Series]) -> Dataset:
+def numbered_as(queries: pl.DataFrame | None, other_ids: Callable[[], pl.Series]) -> pl.DataFrame | None:
     """TREC numbers a topic 051, and its judgments and runs 51."""
-    if dataset.queries is None or not (ids := dataset.queries["query"]).str.contains(_PADDED).any():
-        return dataset
+    if queries is None or not (ids := queries["query"]).str.contains(_PADDED).any():
+        return queries
     short, used = ids.str.replace(_PADDED, "$1"), other_ids().implode()
     is_meant = short.is_in(used) & ~ids.is_in(used) & ~short.is_in(ids.implode())
-    return replace(dataset, queries=dataset.queries.with_columns(short.zip_with(is_meant, ids)))
+    return queries.with_columns(short.zip_with(is_meant, ids))
+
+
+def _numbered_as(dataset: Dataset, other_ids: Callable[[], pl.Series]) -> Dataset:
+    return dataset if dataset.queries is None else replace(dataset, queries=numbered_as(dataset.queries, other_ids))
 
 
 def load_runs(runs: object, reading: Reading) -> Inputs:
@@ -172,7 +174,7 @@ def with_runs(dataset: Dataset, given: object, reading: Reading) -> Inputs:
     runs = read_runs(given, dataset, reading)
     reading.check_columns()
     _check_bare_lists(dataset, runs, reading)
-    dataset = _numbered_as(dataset, lambda: runs[0].top(1)["query"])
+    dataset = _numbered_as(dataset, lambda: runs[0].answered())
     rules = reading.options.spelling.union(dataset.judgments.spelling, *[run.spelling for run in runs])
     if not rules:
         return Inputs(dataset, runs, reading)

@@ -13,12 +13,12 @@ from searchjudge.data.runs import RespelledRun, Run, TableRun
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import load
 from searchjudge.formats.columns import LISTS
-from searchjudge.formats.files import is_path, stem
+from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.options import Reading
 from searchjudge.formats.table_runs import runs_in
 from searchjudge.formats.tables import Table
 from searchjudge.inputs.dataset import Dataset
-from searchjudge.inputs.given import is_named_run, is_nothing, is_of_ranx, is_transformer, several
+from searchjudge.inputs.given import is_named_run, is_nothing, is_of_ranx, is_transformer, opened, several
 
 Found = tuple[Run, Any]  # a run, and the input that it came from
 
@@ -71,6 +71,8 @@ def _named(name: str, given: Any, dataset: Dataset, reading: Reading) -> list[Ru
 
 def _own_runs(dataset: Dataset, reading: Reading) -> list[Found]:
     name, sheets = dataset.judgments.name, dataset.sheets
+    if kept := [(run, None) for source in dataset.studies for run in _whole_runs(source)]:
+        return list(kept)
     if not dataset.is_judged:
         raise InputError("There are no runs. Give a path, a dict or a data frame.", kind="missing")
     if not sheets or sheets[0][1] is not dataset.sources[0] or not sheets[0][0].holds_results:
@@ -86,6 +88,15 @@ def _own_runs(dataset: Dataset, reading: Reading) -> list[Found]:
         for run in runs_in(sheet, reading.about(source)):
             _add(found, run if load.is_file(source) or sheet.has("run") else renamed(run, "run"), source)
     return found
+
+
+def _whole_runs(source: Source) -> list[Run]:
+    """None if the study has only the top of some run, which would score too low on any deeper measure."""
+    from searchjudge.study import shelf
+
+    with opened(source) as study:
+        entries = shelf.entries(study)
+        return [shelf.run_of(study, each.name) for each in entries] if all(each.is_whole for each in entries) else []
 
 
 def _check_marked(sheet: Table, reading: Reading) -> None:

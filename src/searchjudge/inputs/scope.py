@@ -28,7 +28,7 @@ def scoped(
     """The judgments with just the queries that count. `also` are unjudged ones that count with the judged."""
     if not isinstance(over, str) or (over not in CHOICES and os.path.exists(over)):
         wanted = pl.Series(ids_in(over, reading), dtype=pl.String)
-        if not wanted.is_in(pl.concat([judgments.queries, *map(_answered, runs)]).implode()).any():
+        if not wanted.is_in(pl.concat([judgments.queries, *(run.answered() for run in runs)]).implode()).any():
             raise InputError(f"lists {listed(wanted)}, none of which is in the judgments or the runs.", subject="over")
         return judgments.only(wanted).with_queries(wanted)
     if over not in CHOICES:
@@ -36,7 +36,7 @@ def scoped(
     empty = [query for run in runs for query in run.empty]
     if over == "judged":
         return judgments.with_queries([*empty, *also]) if empty or also else judgments
-    answered = list(map(_answered, runs))
+    answered = [run.answered() for run in runs]
     if over == "all":
         wanted = pl.concat([*answered, pl.Series(empty, dtype=pl.String)]).unique(maintain_order=True)
         return judgments.only(wanted).with_queries(wanted)
@@ -46,7 +46,3 @@ def scoped(
     if wanted.is_empty():
         raise InputError("is 'answered', but no judged query is in every run.", subject="over")
     return judgments.only(wanted)
-
-
-def _answered(run: Run) -> pl.Series:
-    return run.top(1)["query"]

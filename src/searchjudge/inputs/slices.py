@@ -81,7 +81,7 @@ def with_what_matters(inputs: Inputs, weights: object, groups: object = None) ->
     if weights is None and groups is None:
         return inputs
     judgments, wanted = inputs.judgments, list[str]()
-    queries = pl.concat([judgments.queries, *(run.top(1)["query"] for run in inputs.runs)]).unique(maintain_order=True)
+    queries = pl.concat([judgments.queries, *(run.answered() for run in inputs.runs)]).unique(maintain_order=True)
     is_counted = pl.Series(judgments.place_of(queries) >= 0)
     if weights is not None:
         numbers = _by_query(inputs, weights, headers.WEIGHTS, queries).cast(pl.Float64, strict=False).fill_null(0)

@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import polars as pl
 
+from searchjudge.data.headers import SHOWN
 from searchjudge.data.merging import PAIR
 from searchjudge.formats import texts
 from searchjudge.inputs.given import opened
 from searchjudge.inputs.loading import Inputs
 from searchjudge.results.evidence import Evidence
 
+TITLE = pl.coalesce("title", pl.col("text").str.head(200))
+
 
 def described(inputs: Inputs, pairs: pl.DataFrame, more: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
-    """Pairs with whatever text is known: query_text, need, title, text and url. `more` are further tables to look in.
+    """Pairs with whatever text is known: query_text, need, and what is `SHOWN`. `more` are further tables to look in.
 
     A document's text is the one in the collection, or else the one that came with that very pair.
     """
@@ -24,13 +27,24 @@ def described(inputs: Inputs, pairs: pl.DataFrame, more: Sequence[pl.DataFrame] 
                 known.append(study.texts())
         if dataset.docs is not None:
             collection.append(texts.documents(dataset.docs, pairs["doc"], inputs.reading))
+    return with_known_text(pairs, dataset.queries, known, collection)
+
+
+def with_known_text(
+    pairs: pl.DataFrame,
+    queries: pl.DataFrame | None,
+    known: Sequence[pl.DataFrame],
+    collection: Sequence[pl.DataFrame] = (),
+) -> pl.DataFrame:
     for name in ("query_text", "need"):
-        pairs = pairs.with_columns(_first_known(pairs, ["query"], name, [dataset.queries, *known]))
-    for name in ("title", "text", "url"):
-        # Where one document has two texts, a table holds passages, and what it has for one query is not another's.
-        whole = [table for table in _holding(known, ["doc"], name) if table["doc"].n_unique() == table.n_unique()]
+        pairs = pairs.with_columns(_first_known(pairs, ["query"], name, [queries, *known]))
+    for name in SHOWN:
         found = _first_known(pairs, ["doc"], name, collection).fill_null(_first_known(pairs, PAIR, name, known))
-        pairs = pairs.with_columns(found.fill_null(_first_known(pairs, ["doc"], name, whole)))
+        if found.has_nulls():
+            # Where one document has two texts, a table holds passages, and what it has for one query is not another's.
+            whole = [table for table in _holding(known, ["doc"], name) if table["doc"].n_unique() == table.n_unique()]
+            found = found.fill_null(_first_known(pairs, ["doc"], name, whole))
+        pairs = pairs.with_columns(found)
     return pairs
 
 
@@ -40,7 +54,7 @@ def with_text(evidence: Evidence, inputs: Inputs) -> Evidence:
         with opened(source) as study:
             known.append(study.queries())
     shown = described(inputs, pl.concat([evidence.tops.select(PAIR), evidence.todo]))  # the collection is read once
-    titles = shown.head(len(evidence.tops)).select(pl.coalesce("title", pl.col("text").str.head(200))).to_series()
+    titles = shown.head(len(evidence.tops)).select(TITLE).to_series()
     return replace(
         evidence,
         queries=evidence.queries.with_columns(_first_known(evidence.queries, ["query"], "query_text", known)),

@@ -14,11 +14,13 @@ from searchjudge.formats.tables import ANSWER, PROMPT
 from searchjudge.inputs.converting import remarks_in
 from searchjudge.inputs.dataset import read_ratings
 from searchjudge.inputs.given import opened, several, study_among
+from searchjudge.inputs.ratings import Ratings
 from searchjudge.judging.studies import blind, changing, exists
-from searchjudge.study import people
-from searchjudge.study.store import DEFAULT_SCALE, Store
+from searchjudge.study import people, shelf
+from searchjudge.study.store import DEFAULT_SCALE, IN_SIGHT, YES_OR_NO, Store
 
 _CARRIED = ("scale", "guidelines", "per_pair", "depth")
+_IN_SIGHT = pl.col(IN_SIGHT).str.to_lowercase().is_in(["true", "1"]).fill_null(False)
 
 
 @dataclass(frozen=True)
@@ -30,25 +32,38 @@ class Imported:
     notes: list[Note]
 
 
+@dataclass(frozen=True)
+class Grades:
+    rows: pl.DataFrame  # all that were read, also those with no grade
+    ratings: Ratings
+
+
+def read_grades(source: object, reading: Reading) -> Grades:
+    ratings = read_ratings(source, reading)
+    rows = pl.concat([ratings.people, ratings.model_rows, *remarks_in(source, reading)], how="diagonal_relaxed")
+    wanted = ("assessor", "model", "note", PROMPT, ANSWER, IN_SIGHT)
+    rows = rows.drop_nulls("doc").with_columns(
+        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(pl.String).alias(name) for name in wanted
+    )
+    return Grades(rows, ratings)
+
+
 def import_grades(source: object, path: FilePath, options: Options) -> Imported:
     """Append grades to a study, which is made from their pairs if it does not exist. Model labels stay model labels.
 
     Here the `assessor` option names who gave the grades that name nobody.
     """
     reading, is_new = Reading(replace(options, assessor=None)), not exists(path)
-    ratings = read_ratings(source, reading)
+    read, notes = read_grades(source, reading), []
     reading.check_columns()
-    rows = pl.concat([ratings.people, ratings.model_rows, *remarks_in(source, reading)], how="diagonal_relaxed")
-    wanted = ("assessor", "model", "note", PROMPT, ANSWER)
-    rows = rows.drop_nulls("doc").with_columns(
-        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(pl.String).alias(name) for name in wanted
-    )
-    notes = []
-    if options.assessor is not None and not rows["assessor"].has_nulls():
+    if options.assessor is not None and not read.rows["assessor"].has_nulls():
         notes.append(
             note("assumption", f"Each row names its own assessor, so the name {quoted(options.assessor)} is not used.")
         )
-    rows = rows.with_columns(pl.col("assessor").fill_null(pl.lit(options.assessor, pl.String)))
+    ratings, rows = (
+        read.ratings,
+        read.rows.with_columns(pl.col("assessor").fill_null(pl.lit(options.assessor, pl.String))),
+    )
     graded = ratings.one_for_each_rater(rows)
     if len(graded.filter(pl.col("assessor").is_null(), pl.col("model").is_null())):
         who = remedy("To say who gave them", assessor=None)
@@ -68,8 +83,8 @@ def import_grades(source: object, path: FilePath, options: Options) -> Imported:
                 kind="mismatch",
             )
         notes += _on_namesakes(study, graded) + _on_unmatched(unmatched)
-        added, revised = _add_grades(study, graded)
-        _add_remarks(study, rows.join(known, PAIR, maintain_order="left"))
+        added, revised = add_grades(study, graded)
+        add_remarks(study, rows.join(known, PAIR, maintain_order="left"))
     if revised:
         text = f"{revised:,} of the grades replace that assessor's earlier answer, which stays in the history."
         notes.append(note("caution", text))
@@ -78,17 +93,33 @@ def import_grades(source: object, path: FilePath, options: Options) -> Imported:
 
 def _start(study: Store, source: object, reading: Reading, rows: pl.DataFrame, grades: pl.Series) -> None:
     """Give a new study the source's pairs and text, and a scale that fits its grades."""
-    used, pairs = sorted({0.0, 1.0, *grades.unique()}), rows.unique(PAIR, maintain_order=True)
-    usual = grades.is_empty() or used == list(DEFAULT_SCALE)
-    study.set_scale(DEFAULT_SCALE if usual else {grade: f"Grade {grade:g}" for grade in used})
+    pairs = rows.unique(PAIR, maintain_order=True)
+    study.set_scale(scale_for(grades))
     for file in filter(None, (study_among(each, reading) for each in several(source))):
         with opened(file) as other:
             study.configure(**{name: value for name in _CARRIED if (value := other.setting(name)) is not None})
-            study.add_runs(other.runs())
+            copy_runs(other, study)
             study.add_pairs(other.texts())
             study.enqueue(blind(other.pairs().filter("queued"), 0))
     study.add_pairs(pairs)
     study.enqueue(blind(pairs.select(PAIR), 0))
+
+
+def scale_for(grades: pl.Series) -> dict[float, str]:
+    used = sorted({0.0, 1.0, *grades.unique()})
+    if grades.is_empty() or used == list(DEFAULT_SCALE):
+        return DEFAULT_SCALE
+    return YES_OR_NO if used == list(YES_OR_NO) else {grade: f"Grade {grade:g}" for grade in used}
+
+
+def copy_runs(source: Store, target: Store) -> None:
+    whole = {each.name: each for each in shelf.entries(source) if each.is_whole}
+    for name, top in shelf.tops(source).items():
+        if name in whole:
+            rows = shelf.rows_of(source, name)
+            shelf.put(target, shelf.name_for(target, name, rows), rows, whole[name].how, whole[name].made)
+        else:
+            shelf.add_tops(target, {name: top})
 
 
 def _check_scale(study: Store, graded: pl.DataFrame) -> None:
@@ -102,12 +133,12 @@ def _check_scale(study: Store, graded: pl.DataFrame) -> None:
     )
 
 
-def _add_grades(study: Store, graded: pl.DataFrame) -> tuple[int, int]:
+def add_grades(study: Store, graded: pl.DataFrame) -> tuple[int, int]:
     """Returns how many were new, and how many of those revise a grade."""
     own = graded.filter(pl.col("model").is_null())
     numbers = {name: study.assessor(name) for name in own["assessor"].unique(maintain_order=True)}
     who = pl.col("assessor").replace_strict(numbers, return_dtype=pl.Int64)
-    added, revised = study.add_grades(own.select("pair", who, "grade", RULING, "note").iter_rows())
+    added, revised = study.add_grades(own.select("pair", who, "grade", RULING, "note", _IN_SIGHT).iter_rows())
     for (model, prompt), part in graded.drop_nulls("model").group_by("model", PROMPT, maintain_order=True):
         added += study.add_labels(
             study.labeller(str(model), str(prompt or "")), part.select("pair", "grade").iter_rows()
@@ -115,7 +146,7 @@ def _add_grades(study: Store, graded: pl.DataFrame) -> tuple[int, int]:
     return added, revised
 
 
-def _add_remarks(study: Store, rows: pl.DataFrame) -> None:
+def add_remarks(study: Store, rows: pl.DataFrame) -> None:
     """Can't tell is kept, and so is any note on a pair that was left without a grade."""
     is_unclear = pl.col(ANSWER).eq_missing("cant_tell")
     remarks = rows.filter(pl.col("grade").is_null(), is_unclear | pl.col("note").is_not_null()).drop_nulls("assessor")

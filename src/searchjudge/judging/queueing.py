@@ -15,7 +15,7 @@ from searchjudge.judging.planning import BATCH, Plan, Request
 from searchjudge.judging.studies import blind, changing, exists
 from searchjudge.pooling.candidates import Pool
 from searchjudge.pooling.strategies import choose
-from searchjudge.study import people
+from searchjudge.study import people, shelf
 from searchjudge.study.store import DEFAULT_SCALE, Store
 
 
@@ -39,7 +39,7 @@ def enqueue(path: FilePath, plan: Plan, request: Request, terms: Terms, inputs: 
             study.set_per_pair(terms.per_pair)
         if terms.guidelines is not None:
             study.configure(guidelines=terms.guidelines)
-        study.add_runs(plan.tops)
+        shelf.add_tops(study, plan.tops)
         study.add_pairs(plan.stored)
         study.enqueue(plan.chosen)
         is_whole = request.budget is None or request.is_live  # the study has every pair down to that depth
@@ -82,7 +82,7 @@ def top_up(study: Store) -> list[str]:
     """Spend some of an adaptive study's budget, going by the grades so far. Returns what the lead should know."""
     budget = seed = study.setting("budget", 0)
     pool, wanted, troubles = (
-        Pool.of(list(study.runs().values()), study.setting("depth")),
+        Pool.of(list(shelf.tops(study).values()), study.setting("depth")),
         study.setting("model_labels"),
         [],
     )

@@ -7,7 +7,7 @@ import polars as pl
 from searchjudge.inputs.dataset import Dataset
 from searchjudge.inputs.given import opened
 from searchjudge.results.judging import Waiting
-from searchjudge.study import oversight
+from searchjudge.study import oversight, shelf
 
 
 @dataclass(frozen=True)
@@ -25,4 +25,4 @@ def state_of(dataset: Dataset) -> StudyState:
     with opened(source := dataset.studies[-1]) as study:
         lists, progress = oversight.counts(study), study.progress()
         waiting = Waiting(source.name, progress["done"], progress["required"], lists["disputes"], lists["unclear"])
-        return StudyState(study.setting("depth", 10), study.runs(), waiting, oversight.provisional(study))
+        return StudyState(study.setting("depth", 10), shelf.tops(study), waiting, oversight.provisional(study))

@@ -188,12 +188,12 @@ def _details(each: Verdict, digits: int) -> dict[str, str]:
         "interval": span(each.interval, digits),
         "effect": shown(each.effect_size, 2, sign=True),
         "W/T/L": f"{each.wins}/{each.ties}/{each.losses}",
-        "p": _p(each.p),
-        "corrected": _p(each.p_adjusted),
+        "p": p_text(each.p),
+        "corrected": p_text(each.p_adjusted),
         "sure": "" if each.certainty is None else f"{min(int(100 * each.certainty), 99)}%",
         "bounds": span(each.bounds, digits) if each.bounds[0] != each.bounds[1] else "",
     }
 
 
-def _p(value: float) -> str:
+def p_text(value: float) -> str:
     return "<0.0001" if value < 0.0001 else shown(value, 4)

@@ -50,13 +50,20 @@ def largest_changes(
     return [View(f"Largest changes in {measure}", ["query", baseline, candidate, "difference"], rows)] if rows else []
 
 
+def _change(doc: Mapping[str, Any]) -> str:
+    """A document that only crossed the cutoff has neither come nor gone."""
+    if doc["change"] == "entered" and doc["was"]:
+        return f"was at rank {doc['was']}"
+    return f"now at rank {doc['now']}" if doc["change"] == "left" else doc["change"]
+
+
 def changed_documents(change: Mapping[str, Any]) -> View:
     """One of `Evidence.changes`."""
     headers = ["document", "change", "was", "now", "grade", "title"]
     rows = [
         [
             doc["doc"],
-            f"now at rank {doc['now']}" if doc["change"] == "left" else doc["change"],
+            _change(doc),
             str(doc["was"] or "-"),
             str(doc["now"] or "-"),
             "unjudged" if doc["grade"] is None else f"{doc['grade']:g}",

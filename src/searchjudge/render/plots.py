@@ -9,19 +9,18 @@ from typing import Any, get_args
 
 import matplotlib as mpl
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len, chop_cells
 
 from searchjudge.choices import PlotKind
 from searchjudge.data.arrays import Array
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, one_of, quoted, remedy
-from searchjudge.measures.by_rank import by_rank
+from searchjudge.render import points
+from searchjudge.render.points import MOST_LINES, MOST_PANELS
 from searchjudge.render.views import printable
 from searchjudge.results.ranks import Curves
-
-MOST_LINES, MOST_PANELS = 8, 6
 
 _COLOURS = ("#0072B2", "#D55E00", "#007A58", "#000000", "#B8578F", "#B87A00", "#3A92C4", "#666666")
 _MARKERS = "os^Dv<P>"
@@ -35,10 +34,12 @@ _STYLE: Any = {
 }
 
 
-def _text(label: str, longest: int = 40) -> str:
-    """A user's text, short enough to fit, and never read as mathematics."""
-    label = printable(label)
-    return (label if len(label) <= longest else label[: longest - 3] + "...").replace("$", r"\$")
+def _wrapped(label: str, width: int, most_lines: int = 4) -> str:
+    """A user's text in lines, which is never read as mathematics. Names often differ only at the end, so that stays."""
+    lines = chop_cells(printable(label), width) or [""]
+    if len(lines) > most_lines:
+        lines = [*lines[: most_lines - 2], "...", "".join(lines[-2:])[-width // 2 :]]
+    return "\n".join(lines).replace("$", r"\$")
 
 
 def line_style(at: int) -> dict[str, Any]:
@@ -69,8 +70,7 @@ def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figur
                 kind="limit",
             )
         kind = "mean"
-    means = result.mean
-    names = sorted(means, key=lambda name: -sum(means[name]))[:MOST_LINES] if len(means) > MOST_LINES else list(means)
+    means, names = result.mean, points.highest(result)
     sorts = {"all": ["raw", "interpolated"], "mean": []}.get(kind, [kind])
     panels: list[tuple[str, str | None]] = [(sort, query) for query in chosen for sort in sorts]
     if kind in ("mean", "interpolated") or (kind == "all" and len(known) > 1):
@@ -86,10 +86,12 @@ def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figur
             alone = at == len(panels) - 1 and left == 0 and across > 1
             axes = figure.add_subplot(grid[row, left + alone : left + alone + 2])
             lines = [
-                axes.plot(*_points(result, name, sort, query), **line_style(at))[0] for at, name in enumerate(names)
+                axes.plot(*points.curve_points(result, name, sort, query), **line_style(at))[0]
+                for at, name in enumerate(names)
             ]
             if sort == "raw" and query is not None:
-                _label_points(axes, [_raw_points(result, name, query) for name in names])
+                for line, x, y, k in points.labels_of([points.raw_points(result, name, query) for name in names]):
+                    axes.text(x, y, str(k), color=_COLOURS[line % 8], fontsize=7, ha="center", va="center")
             if query is None:
                 others = [
                     axes.plot(result.levels, means[name], color="#c4c4c4", linewidth=0.6, zorder=1)[0]
@@ -98,56 +100,24 @@ def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figur
                 ]
                 lines += others[:1]
             title = (
-                f"Mean of {counted(len(result.queries), 'query')}" if query is None else f"{_text(query, 28)}: {sort}"
+                f"Mean of {counted(len(result.queries), 'query')}"
+                if query is None
+                else _wrapped(f"{query}: {sort}", 34)
             )
             _frame(axes, title, interpolated=sort != "raw")
-        _legend(figure, lines, [*map(_text, names), f"{counted(len(means) - len(names), 'other run')}"][: len(lines)])
+        _legend(figure, lines, [*names, counted(len(means) - len(names), "other run")][: len(lines)])
     return figure
 
 
-def _legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> None:
-    across = min(len(lines), 3 if max(map(len, labels)) < 22 else 2)
+def _legend(figure: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
+    """Names are wrapped and never cut, and the figure grows to hold them."""
+    room = int(figure.get_figwidth() * 12.5)  # in narrow characters
+    widest = max(map(cell_len, names))
+    across = max(min(len(lines), 3, room // (widest + 10)), 1)
+    labels = [_wrapped(name, room - 12) for name in names]
+    rows = sum(label.count("\n") + 1 for label in labels) / across
+    figure.set_figheight(figure.get_figheight() + 0.18 * max(rows - 1, 0))
     figure.legend(lines, labels, loc="outside lower center", ncols=across, handlelength=3.5)
-
-
-def _points(result: Curves, name: str, sort: str, query: str | None) -> tuple[Any, Any]:
-    if query is None:
-        return result.levels, result.values[name].mean(axis=1)
-    if sort == "interpolated":
-        return result.levels, result.values[name][:, result.queries.index_of(query)]
-    rows = _raw_points(result, name, query)
-    return rows["recall"], rows["precision"]
-
-
-def _by_rank(result: Curves, name: str, query: str) -> pl.DataFrame:
-    is_this = np.arange(len(result.queries)) == result.queries.index_of(query)
-    hits = result.found[name].hits(result.queries).top(np.where(is_this, 2**31, 0))
-    return by_rank(hits, result.cutoffs).filter(query=query)
-
-
-def _raw_points(result: Curves, name: str, query: str) -> pl.DataFrame:
-    rows = _by_rank(result, name, query).filter(
-        pl.col("hits") > 0
-    )  # before the first relevant result there is no point
-    found = rows["hits"]
-    is_corner = found.ne_missing(found.shift(1)) | found.ne_missing(found.shift(-1))
-    return rows.filter(is_corner) if len(rows) > 50 else rows
-
-
-def _label_points(axes: Axes, lines: Sequence[pl.DataFrame]) -> None:
-    """Each point's k, where it covers no other label and no point."""
-    points = [
-        (at, *row) for at, rows in enumerate(lines) for row in rows.select("k", "recall", "precision").iter_rows()
-    ]
-    taken = [(recall, precision, 0.04) for _, _, recall, precision in points]  # with the room that each needs
-    for at, k, recall, precision in sorted(points, key=lambda point: (point[1] % 5 != 0, point[1])):  # round ones first
-        is_on_a_drop = any(each[0] == at and each[1] < k and each[2] == recall for each in points)
-        for right, up in [(0, 0.065), (0, -0.065), (0.045, 0), (-0.045, 0)][2 * is_on_a_drop :]:
-            x, y = recall + right, precision + up
-            if all(abs(x - other_x) > room or abs(y - other_y) > 1.25 * room for other_x, other_y, room in taken):
-                taken.append((x, y, 0.058))
-                axes.text(x, y, str(k), color=_COLOURS[at % 8], fontsize=7, ha="center", va="center")
-                break
 
 
 def _against_k(result: Curves, queries: Sequence[str] | None) -> Figure:
@@ -157,39 +127,36 @@ def _against_k(result: Curves, queries: Sequence[str] | None) -> Figure:
     with mpl.rc_context(_STYLE):
         figure = Figure(figsize=(7, 2.6 * len(rows) + 0.4), layout="constrained")
         for panels, query in zip(figure.subplots(len(rows), 2, squeeze=False), rows, strict=True):
-            tables = [_mean_by_rank(result, name) if query is None else _by_rank(result, name, query) for name in names]
+            tables = [
+                points.mean_by_rank(result, name) if query is None else points.ranks_of(result, name, query)
+                for name in names
+            ]
             for axes, measure in zip(panels, ("precision", "recall"), strict=True):
                 styles = [line_style(at) | {"markevery": max(len(each) // 15, 1)} for at, each in enumerate(tables)]
                 lines = [
                     axes.plot(each["k"], each[measure], **style)[0] for each, style in zip(tables, styles, strict=True)
                 ]
-                title = f"Mean of {counted(len(result.queries), 'query')}" if query is None else _text(query, 36)
+                title = f"Mean of {counted(len(result.queries), 'query')}" if query is None else _wrapped(query, 34)
                 axes.set(ylim=(-0.03, 1.05), xlabel="Rank k", ylabel=f"{measure.capitalize()} at k", title=title)
                 axes.xaxis.get_major_locator().set_params(integer=True)
                 axes.grid(color="#e4e4e4", linewidth=0.6)
-        _legend(figure, lines, list(map(_text, names)))
+        _legend(figure, lines, names)
     return figure
-
-
-def _mean_by_rank(result: Curves, name: str) -> pl.DataFrame:
-    deepest = max(int(each.retrieved.max(initial=1)) for each in result.found.values())
-    cutoffs = result.cutoffs or np.unique(np.linspace(1, deepest, 100).round().astype(int)).tolist()
-    rows = by_rank(result.found[name].hits(result.queries), cutoffs)
-    return rows.group_by("k").agg(pl.col("precision", "recall").mean()).sort("k")
 
 
 def means(names: Sequence[str], values: Array, limits: Array, measure: str) -> Figure:
     """Each run's mean with its interval, best first."""
-    order = values.argsort()
+    order, labels = values.argsort(), [_wrapped(name, 36) for name in names]
+    tallest = max(label.count("\n") for label in labels)
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(7, 0.9 + 0.21 * len(names)), layout="constrained")
+        figure = Figure(figsize=(7, 0.9 + (0.21 + 0.15 * tallest) * len(names)), layout="constrained")
         axes = figure.subplots()
         errors = np.abs(limits[order].T - values[order])
         axes.errorbar(
             values[order], np.arange(len(names)), xerr=errors, fmt="o", color=_COLOURS[0], markersize=4, linewidth=1.1
         )
-        axes.set_yticks(np.arange(len(names)), [_text(names[at]) for at in order])
-        axes.set(xlabel=f"Mean {_text(measure)}", ylim=(-0.7, len(names) - 0.3))
+        axes.set_yticks(np.arange(len(names)), [labels[at] for at in order])
+        axes.set(xlabel=f"Mean {_wrapped(measure, 60)}", ylim=(-0.7, len(names) - 0.3))
         axes.grid(axis="x", color="#e4e4e4", linewidth=0.6)
     return figure
 
@@ -203,13 +170,16 @@ def differences(diffs: Mapping[str, Array], measure: str) -> Figure:
         reach = 1.08 * max(np.abs(each).max() for each in diffs.values()) or 1
         for at, (title, each) in enumerate(diffs.items(), 1):
             axes = figure.add_subplot(down, across, at)
-            edges = np.unique(np.linspace(0, len(each), 401).round().astype(int))  # a few hundred steps show any number
-            heights = np.sort(each)[::-1][edges[:-1]]
-            axes.stairs(np.maximum(heights, 0), edges, fill=True, color=_COLOURS[0])
-            axes.stairs(np.minimum(heights, 0), edges, fill=True, color=_COLOURS[1])
+            edges, gains, losses = points.bars_of(each)
+            axes.stairs(gains, edges, fill=True, color=_COLOURS[0])
+            axes.stairs(losses, edges, fill=True, color=_COLOURS[1])
             axes.axhline(0, color="black", linewidth=0.6)
             axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-            axes.set(title=_text(title, 45), xlabel="Queries, from gain to loss", ylabel=f"Change in {_text(measure)}")
+            axes.set(
+                title=_wrapped(title, 72 // across),
+                xlabel="Queries, from gain to loss",
+                ylabel=_wrapped(f"Change in {measure}", 24),
+            )
             axes.set(ylim=(-reach, reach), xlim=(0, len(each)))
     return figure
 

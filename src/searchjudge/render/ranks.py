@@ -83,7 +83,11 @@ def table_parts(table: RankTable, digits: int) -> list[Part]:
             columns = {f"{run} {title[0]}": (run, query, name) for run in runs for name, title in _NAMES.items()}
             parts.append(view(f"Query {query}", columns))
     if table.cutoffs and len(queries) > 1:
-        means = rows.group_by("run", "k", maintain_order=True).agg(pl.col(*_NAMES).mean())
-        body = [[run, str(k), *(shown(each, digits) for each in values)] for run, k, *values in means.iter_rows()]
-        parts.append(View("Means over the queries", ["run", "k", "precision", "recall", "F"], body))
+        parts.append(means_view(table, digits))
     return parts
+
+
+def means_view(table: RankTable, digits: int) -> View:
+    means = table.rows.group_by("run", "k", maintain_order=True).agg(pl.col(*_NAMES).mean())
+    body = [[run, str(k), *(shown(each, digits) for each in values)] for run, k, *values in means.iter_rows()]
+    return View("Means over the queries", ["run", "k", "precision", "recall", "F"], body)

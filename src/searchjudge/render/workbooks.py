@@ -3,10 +3,14 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
+import polars as pl
+
 from searchjudge.errors import InputError, remedy
-from searchjudge.results.ranks import Curves, RankTable
+from searchjudge.results.ranks import Curves, FoundBy, RankTable
+from searchjudge.results.report import Report
 
 MOST_ROWS, MOST_SIDE_BY_SIDE, MOST_LINES = 200_000, 60, 12
 _MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F"}
@@ -43,7 +47,7 @@ def of_table(table: RankTable) -> list[Sheet]:
     return sheets
 
 
-def of_curves(curves: Curves) -> list[Sheet]:
+def of_curves(curves: Curves, pool: FoundBy | None = None) -> list[Sheet]:
     means, title = curves.mean, "Interpolated precision"
     each = [(run, query, values) for run, own in curves.per_query.items() for query, values in own.items()]
     sheets = [Sheet("Mean", ["Recall", *means], list(zip(curves.levels, *means.values(), strict=True)), title)]
@@ -54,7 +58,26 @@ def of_curves(curves: Curves) -> list[Sheet]:
     sheets.append(
         Sheet("Interpolated", headers, list(zip(curves.levels, *(row[2] for row in each), strict=True)), title)
     )
-    return sheets + of_table(RankTable(curves.queries, curves.found, curves.cutoffs, None))
+    return sheets + of_table(RankTable(curves.queries, curves.found, curves.cutoffs, pool))
+
+
+def of_report(report: Report, curves: Curves, pool: FoundBy | None) -> list[Sheet]:
+    """`curves` and `pool` are the report's, with the queries named as they are to be read."""
+    overview, evidence = report.overview, report.evidence
+    verdicts = {each.candidate: each.verdict for each in overview.verdicts}
+    means = [
+        [int(overview.places[at]), name, *(float(each[at]) for each in overview.means.values()), verdicts.get(name)]
+        for at, name in enumerate(overview.names)
+    ]
+    columns = {f"{name}: {label}": evidence.of(name, label) for label in evidence.values for name in evidence.names}
+    queries = evidence.queries.hstack(pl.DataFrame(columns))
+    return [
+        Sheet(
+            "Runs", ["place", "run", *overview.means, f"against {overview.baseline}"], sorted(means, key=itemgetter(0))
+        ),
+        Sheet("Queries", ["query id", "query", *columns], queries.rows()),
+        *of_curves(curves, pool),
+    ]
 
 
 def workbook(sheets: Sequence[Sheet], notes: Sequence[str]) -> bytes:

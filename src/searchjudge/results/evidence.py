@@ -37,6 +37,9 @@ class Evidence:
     def of(self, name: str, measure: str) -> Array:
         return self.values[measure][self.names.index(name)]
 
+    def change(self, baseline: str, candidate: str, measure: str) -> Array:
+        return self.of(candidate, measure) - self.of(baseline, measure)
+
     def best(self, measure: str) -> list[str]:
         places = self.columns[measure].places(self.means(measure))
         return [name for name, place in zip(self.names, places, strict=True) if place == 1]

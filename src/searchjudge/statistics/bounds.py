@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,10 +47,19 @@ class Holes:
         self.rows = self._is_hole.nonzero()[0]
         self.query = judgments.query[self.rows]
         self._top = max(judgments.top_grade, measure.values.get("rel") or 0)
-        self._filled = self._with_holes_at(self._top)
         self._shape = None if measure.values["judged_only"] else measure.definition.shape
-        self._reaches = [self._reach(ranked) for ranked in rankings] if len(self.rows) else []
-        self._near = [((each.rank > 0) & (each.rank <= self.depth)) for each in self._reaches]
+
+    @cached_property
+    def _filled(self) -> Judgments:
+        return self._with_holes_at(self._top)
+
+    @cached_property
+    def _reaches(self) -> list[_Reach]:
+        return [self._reach(ranked) for ranked in self.rankings] if len(self.rows) else []
+
+    @cached_property
+    def _near(self) -> list[Array]:
+        return [(each.rank > 0) & (each.rank <= self.depth) for each in self._reaches]
 
     def _with_holes_at(self, grade: float) -> Judgments:
         return self.judgments.regraded(np.where(self._is_hole, grade, self.judgments.grades))

@@ -1,10 +1,12 @@
 """One assessor at work: what to judge next, answering, and looking back. No step scans the study."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from searchjudge.study.answers import Answer, record
-from searchjudge.study.store import ITEM, PAIRS_SHOWN, Store
+from searchjudge.study.pictures import screened
+from searchjudge.study.store import ITEM, PAIRS, PAIRS_SHOWN, Store
 
 AHEAD = 3  # pairs reserved at a time, so that the page can move on before the server answers
 RESERVED_SECONDS = 15 * 60
@@ -37,14 +39,14 @@ class Desk:
         study, now = self.study, time.time()
         with study.writing():
             pairs = self._still_held(now)
-            wanted = AHEAD - len(pairs)
+            wanted = max(AHEAD - len(pairs), 0)
             free = self._unseen(now, wanted)
             free += study.rows(_PUT_OFF, self.assessor, now, wanted - len(free))
             if reserve:
                 self._reserve(free, now)
             if study.setting("budget") and len(self._unseen(now, RUNNING_SHORT)) < RUNNING_SHORT:
                 study.configure(running_short=True)
-            return list(filter(None, map(self.item, pairs + [pair for pair, _ in free])))
+            return list(filter(None, map(self.item, pairs[:AHEAD] + [pair for pair, _ in free])))
 
     def _still_held(self, now: float) -> list[int]:
         """The reserved pairs, without those that others have taken since the reservation ran out."""
@@ -68,10 +70,24 @@ class Desk:
                 sql.execute("INSERT INTO reservations VALUES (?, ?, ?)", [pair, me, expires])
                 sql.execute("UPDATE assessors SET reached = ?1 WHERE id = ?2 AND reached < ?1", [position, me])
 
+    def take(self, pairs: Iterable[int]) -> None:
+        """Reserve these pairs in place of those held, so that they come next whatever else is in the queue."""
+        with self.study.writing():
+            self.release()
+            self._reserve([(pair, 0) for pair in pairs], time.time())
+
+    def held(self) -> list[int]:
+        return self._still_held(time.time())
+
+    def unsure_of(self) -> list[tuple[str, str]]:
+        """The query and the document of each pair on which this assessor could not tell."""
+        sql = f"SELECT name, doc FROM {PAIRS} JOIN latest ON pair = pairs.id WHERE assessor = ? AND kind = 'cant_tell'"
+        return self.study.rows(sql, self.assessor)
+
     def item(self, pair: int) -> dict[str, Any] | None:
         """The pair as it is shown, with any answer and note of this assessor's."""
         sql = f"SELECT {ITEM}, latest.kind, latest.grade, note FROM {PAIRS_SHOWN} {_OWN_ANSWER} WHERE pairs.id = ?1"
-        return next(iter(self.study.records(sql, pair, self.assessor)), None)
+        return next(iter(screened(self.study, self.study.records(sql, pair, self.assessor))), None)
 
     def submit(self, answer: Answer, *, reserve: bool = True) -> bool:
         """Record an answer, which is on the disk when this returns. Returns whether it counts."""
@@ -86,9 +102,10 @@ class Desk:
         answered = "SELECT 1 FROM latest WHERE pair = ? AND assessor = ? AND NOT ruling AND kind != 'later'"
         with self.study.writing() as sql:
             if not self.study.value(answered, pair, self.assessor):
-                others = [each for each in self._still_held(time.time()) if each != pair]
+                others = [each for each in self.held() if each != pair]
                 self.release()
-                rows = ((each, self.assessor, time.time() + RESERVED_SECONDS) for each in [pair, *others][:AHEAD])
+                held = [pair, *others] if len(others) > AHEAD else [pair, *others][:AHEAD]  # a round stays whole
+                rows = ((each, self.assessor, time.time() + RESERVED_SECONDS) for each in held)
                 sql.executemany("INSERT INTO reservations VALUES (?, ?, ?)", rows)
 
     def release(self) -> None:
@@ -106,7 +123,7 @@ class Desk:
 
     def history(self, before: int | None = None) -> list[dict[str, Any]]:
         """This assessor's current answers, newest first."""
-        return self.study.records(
+        found = self.study.records(
             f"SELECT {ITEM}, judgment, latest.kind, latest.grade, note FROM latest INDEXED BY history "
             "JOIN judgments ON judgments.id = judgment JOIN pairs ON pairs.id = latest.pair "
             "JOIN queries ON queries.id = pairs.query LEFT JOIN texts ON texts.id = pairs.shown "
@@ -115,3 +132,4 @@ class Desk:
             before or 2**62,
             PAGE,
         )
+        return screened(self.study, found)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.study.pictures import screened
 from searchjudge.study.store import ITEM, PAIRS, PAIRS_SHOWN, Store
 
 PAGE = 20
@@ -51,12 +52,13 @@ def more_of(study: Store, name: str, known: Collection[int] = (), search: str = 
     """The first page of a list's pairs that are not `known`, and whose query, id or title holds `search`."""
     within, order = LISTS[name]
     searched = "queries.name || ' ' || coalesce(queries.text, '') || ' ' || doc || ' ' || coalesce(title, '')"
-    return study.records(
+    found = study.records(
         f"SELECT {ITEM} FROM {PAIRS_SHOWN} WHERE {within} AND pairs.id NOT IN (SELECT value FROM json_each(?)) "
         f"AND instr(lower({searched}), lower(?)) ORDER BY {order} LIMIT {PAGE}",
         json.dumps(list(known)),
         search,
     )
+    return screened(study, found)
 
 
 def answers_on(study: Store, pairs: Collection[int]) -> dict[int, list[dict[str, Any]]]:

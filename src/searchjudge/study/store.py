@@ -1,6 +1,5 @@
-"""A study's contents: its settings, pairs, runs, judgments and model labels."""
+"""A study's contents: its settings, pairs, judgments and model labels."""
 
-import io
 import json
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, count
@@ -8,22 +7,26 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.headers import SHOWN
 from searchjudge.data.places import source_column
 from searchjudge.errors import InputError, Note, Place, note
 from searchjudge.study.database import Database
 
 DEFAULT_SCALE = {0.0: "Not relevant", 1.0: "Related", 2.0: "Relevant", 3.0: "Perfect"}
+YES_OR_NO = {0.0: "Not relevant", 1.0: "Relevant"}
 PAIRS = "pairs JOIN queries ON queries.id = pairs.query"
 PAIRS_SHOWN = f"{PAIRS} LEFT JOIN texts ON texts.id = pairs.shown"
-ITEM = "pairs.id AS pair, coalesce(queries.text, queries.name) AS query, need, doc, title, texts.text AS text, url"
-_TEXT = ("title", "text", "url")
+ITEM = (
+    "pairs.id AS pair, coalesce(queries.text, queries.name) AS query, need, doc, title, texts.text AS text, url, image"
+)
+IN_SIGHT = "+in_sight"  # among ratings: true for a grade that was not given blind
 
 
 class Store(Database):
     """A study file, with its SQL within reach. Users get `api.study.Study`."""
 
     def setting(self, name: str, default: Any = None) -> Any:
-        stored = self.value("SELECT value FROM settings WHERE name = ?", name)
+        stored = self.value("SELECT value FROM settings WHERE name = ? AND value != 'null'", name)
         return default if stored is None else json.loads(stored)
 
     def configure(self, **settings: Any) -> None:
@@ -37,10 +40,13 @@ class Store(Database):
         """Each grade with its name, lowest first."""
         return dict(self.setting("scale", DEFAULT_SCALE))
 
+    def has_grades(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM latest WHERE kind = 'grade' UNION ALL SELECT 1 FROM labels LIMIT 1"))
+
     def set_scale(self, scale: Mapping[float, str]) -> list[Note]:
         """Once there are grades, they must keep their meaning."""
         old, notes = self.scale, []
-        if self.rows("SELECT 1 FROM judgments WHERE kind = 'grade' UNION ALL SELECT 1 FROM labels LIMIT 1"):
+        if self.has_grades():
             numbers = {name.casefold(): grade for grade, name in scale.items()}
             if any(grade not in scale or numbers.get(name.casefold(), grade) != grade for grade, name in old.items()):
                 spelled = ",".join(f"{grade:g}={name}" for grade, name in old.items())
@@ -85,16 +91,17 @@ class Store(Database):
             self.configure(budget=(budget := max(min(self.setting("budget", 0) + pairs, self.unchosen()), 0)))
         return budget
 
-    def frame(self, sql: str, **schema: Any) -> pl.DataFrame:
-        rows = self.rows(sql)
+    def frame(self, sql: str, *parameters: Any, **schema: Any) -> pl.DataFrame:
+        rows = self.rows(sql, *parameters)
         return pl.DataFrame(
             [pl.Series(name, [row[at] for row in rows], kind) for at, (name, kind) in enumerate(schema.items())]
         )
 
-    def pairs(self) -> pl.DataFrame:
-        """query, doc, the pair's number, whether it is in the queue, and any hint."""
-        sql = f"SELECT name, doc, pairs.id, position IS NOT NULL, hint FROM {PAIRS}"
-        rows = self.frame(sql, query=pl.String, doc=pl.String, pair=pl.Int64, queued=pl.Int8, hint=pl.Float64)
+    def pairs(self, queries: Iterable[str] | None = None) -> pl.DataFrame:
+        """query, doc, the pair's number, whether it is in the queue, and any hint; by default for all queries."""
+        within, names = among(queries)
+        sql = f"SELECT name, doc, pairs.id, position IS NOT NULL, hint FROM {PAIRS} WHERE {within}"
+        rows = self.frame(sql, *names, query=pl.String, doc=pl.String, pair=pl.Int64, queued=pl.Int8, hint=pl.Float64)
         return rows.cast({"queued": pl.Boolean})
 
     def set_hints(self, labels: pl.DataFrame) -> None:
@@ -108,36 +115,40 @@ class Store(Database):
     def queries(self) -> pl.DataFrame:
         return self.frame("SELECT name, text FROM queries", query=pl.String, query_text=pl.String)
 
-    def texts(self) -> pl.DataFrame:
-        """Each pair with the text that assessors see."""
-        sql = f"SELECT pairs.id, name, doc, queries.text, need, title, texts.text, url FROM {PAIRS_SHOWN} ORDER BY 1"
+    def texts(self, queries: Iterable[str] | None = None) -> pl.DataFrame:
+        """Each pair with the text that assessors see; by default for all queries."""
+        within, names = among(queries)
         return self.frame(
-            sql, pair=pl.Int64, **dict.fromkeys(["query", "doc", "query_text", "need", *_TEXT], pl.String)
+            f"SELECT pairs.id, name, doc, queries.text, need, title, texts.text, url, image FROM {PAIRS_SHOWN} "
+            f"WHERE {within} ORDER BY 1",
+            *names,
+            pair=pl.Int64,
+            **dict.fromkeys(["query", "doc", "query_text", "need", *SHOWN], pl.String),
         )
 
     def add_pairs(self, pairs: pl.DataFrame) -> None:
         """Add pairs with their text, outside the queue. Text that someone may have judged by is never replaced."""
-        pairs = pairs.with_columns(
-            pl.lit(None, pl.String).alias(name) for name in ("query_text", "need", *_TEXT) if name not in pairs.columns
-        )
+        wanted = ("query", "doc", "query_text", "need", *SHOWN)
+        rows = pairs.select(name if name in pairs.columns else pl.lit(None).alias(name) for name in wanted).rows()
+        queries = {row[0]: row[2:4] for row in reversed(rows)}
+        within, names = among(queries)
         with self.writing() as sql:
             sql.executemany(
                 "INSERT INTO queries (name, text, need) VALUES (?, ?, ?) ON CONFLICT (name) "
                 "DO UPDATE SET text = coalesce(text, excluded.text), need = coalesce(need, excluded.need)",
-                pairs.select("query", "query_text", "need").unique("query", maintain_order=True).iter_rows(),
+                ((name, *queries[name]) for name in dict.fromkeys(row[0] for row in rows)),
             )
-            fixed = f"SELECT name, doc FROM {PAIRS} WHERE shown IS NOT NULL OR pairs.id IN (SELECT pair FROM judgments)"
-            pairs = pairs.join(
-                self.frame(fixed, query=pl.String, doc=pl.String), ["query", "doc"], "anti", maintain_order="left"
-            )
-            texts = pairs.select(_TEXT).filter(pl.any_horizontal(pl.all().is_not_null())).unique(maintain_order=True)
-            texts = texts.with_row_index("shown", self.value("SELECT coalesce(max(id), 0) + 1 FROM texts"))
-            sql.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts.iter_rows())
-            pairs = pairs.join(texts, _TEXT, "left", nulls_equal=True, maintain_order="left")
+            is_fixed = "shown IS NOT NULL OR EXISTS (SELECT 1 FROM judgments WHERE pair = pairs.id)"
+            fixed = set(self.rows(f"SELECT name, doc FROM {PAIRS} WHERE {within} AND ({is_fixed})", *names))
+            rows = [row for row in rows if row[:2] not in fixed]
+            texts = dict.fromkeys(row[4:] for row in rows if any(row[4:]))
+            numbers = dict(zip(texts, count(self.value("SELECT coalesce(max(id), 0) + 1 FROM texts")), strict=False))
+            sql.executemany("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", ((at, *text) for text, at in numbers.items()))
+            needed = self.setting("per_pair", 1)
             sql.executemany(
                 "INSERT INTO pairs (query, doc, shown, needed) SELECT id, ?2, ?3, ?4 FROM queries WHERE name = ?1 "
                 "ON CONFLICT (query, doc) DO UPDATE SET shown = excluded.shown",
-                pairs.select("query", "doc", "shown", needed=self.setting("per_pair", 1)).iter_rows(),
+                ((*row[:2], numbers.get(row[4:]), needed) for row in rows),
             )
 
     def enqueue(self, pairs: pl.DataFrame) -> int:
@@ -152,27 +163,6 @@ class Store(Database):
                 numbered.iter_rows(),
             ).rowcount
 
-    def add_runs(self, tops: Mapping[str, pl.DataFrame]) -> None:
-        """Remember how runs ranked. A different run with a known name gets a number."""
-        with self.writing() as sql:
-            known = self.runs()
-            for name, top in tops.items():
-                top = top.select("query", "doc", "rank")
-                stored = _unused(name, [each for each, other in known.items() if not _agree(other, top)])
-                if stored in known:
-                    top = pl.concat([known[stored], top]).unique(maintain_order=True)
-                top.write_parquet(buffer := io.BytesIO())
-                sql.execute(
-                    "INSERT INTO runs VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET ranking = excluded.ranking",
-                    [stored, buffer.getvalue()],
-                )
-
-    def runs(self) -> dict[str, pl.DataFrame]:
-        """The top results of each pooled run."""
-        return {
-            name: pl.read_parquet(data) for name, data in self.rows("SELECT name, ranking FROM runs ORDER BY rowid")
-        }
-
     def assessor(self, name: str) -> int:
         """The number of the assessor with this name, who is added if new."""
         if not (name := name.strip()):
@@ -182,7 +172,7 @@ class Store(Database):
             return self.value("SELECT id FROM assessors WHERE name = ?", name)
 
     def add_grades(self, rows: Iterable[tuple[Any, ...]]) -> tuple[int, int]:
-        """Append (pair, assessor, grade, ruling, note). Returns how many were new, and how many revise a grade.
+        """Append (pair, assessor, grade, ruling, note, in_sight). Returns how many are new, and how many revise one.
 
         Nothing is added if the assessor has that answer already, or if it was imported before and then revised on the
         page: importing a sheet again must not undo later work.
@@ -193,7 +183,8 @@ class Store(Database):
             graded = "SELECT count(*) FROM latest WHERE kind = 'grade'"
             before = self.value(graded)
             added = sql.executemany(
-                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note) SELECT ?1, ?2, 'grade', ?3, ?4, ?5 "
+                "INSERT INTO judgments (pair, assessor, kind, grade, ruling, note, in_sight) "
+                "SELECT ?1, ?2, 'grade', ?3, ?4, ?5, ?6 "
                 f"WHERE NOT EXISTS (SELECT 1 FROM judgments AS earlier WHERE {same} AND ("
                 f"id = (SELECT max(id) FROM judgments WHERE {own}) OR (request IS NULL AND "
                 f"(SELECT request FROM judgments WHERE {own} ORDER BY id DESC LIMIT 1) IS NOT NULL)))",
@@ -215,7 +206,7 @@ class Store(Database):
         find = "SELECT id FROM labellers WHERE ? IN (model, name) AND prompt = ?"
         if create and self.value(find, model, prompt) is None:
             with self.writing() as sql:
-                name = _unused(model, [name for (name,) in self.rows("SELECT name FROM labellers")])
+                name = unused(model, [name for (name,) in self.rows("SELECT name FROM labellers")])
                 sql.execute("INSERT INTO labellers (name, model, prompt) VALUES (?, ?, ?)", [name, model, prompt])
         return self.value(find, model, prompt)
 
@@ -233,14 +224,17 @@ class Store(Database):
     def labelled(self, labeller: int | None) -> list[int]:
         return [pair for (pair,) in self.rows("SELECT pair FROM labels WHERE labeller = ?", labeller)]
 
-    def ratings(self) -> pl.DataFrame:
+    def ratings(self, queries: Iterable[str] | None = None) -> pl.DataFrame:
         """Each assessor's current grades, the rulings and the model labels, as rows for `data.merging`."""
+        within, names = among(queries)
         rows = self.frame(
-            "SELECT queries.name, doc, latest.grade, assessors.name, latest.ruling, NULL, note, judgment "
-            f"FROM {PAIRS} JOIN latest ON latest.pair = pairs.id JOIN assessors ON assessors.id = latest.assessor "
-            "JOIN judgments ON judgments.id = judgment WHERE latest.kind = 'grade' UNION ALL "
-            f"SELECT queries.name, doc, grade, NULL, 0, labellers.name, NULL, NULL FROM {PAIRS} "
-            "JOIN labels ON labels.pair = pairs.id JOIN labellers ON labellers.id = labeller",
+            "SELECT queries.name, doc, latest.grade, assessors.name, nullif(latest.ruling, 0), NULL, note, "
+            f"nullif(in_sight, 0), judgment FROM {PAIRS} JOIN latest ON latest.pair = pairs.id "
+            "JOIN assessors ON assessors.id = latest.assessor JOIN judgments ON judgments.id = judgment "
+            f"WHERE latest.kind = 'grade' AND {within} UNION ALL "
+            f"SELECT queries.name, doc, grade, NULL, NULL, labellers.name, NULL, NULL, NULL FROM {PAIRS} "
+            f"JOIN labels ON labels.pair = pairs.id JOIN labellers ON labellers.id = labeller WHERE {within}",
+            *names * 2,
             query=pl.String,
             doc=pl.String,
             grade=pl.Float64,
@@ -248,11 +242,11 @@ class Store(Database):
             ruling=pl.Int8,
             model=pl.String,
             note=pl.String,
+            **{IN_SIGHT: pl.Int8},
             line=pl.Int64,
         )
-        ruling = pl.when(pl.col("ruling") == 1).then(True)
         return rows.sort("line", nulls_last=True, maintain_order=True).with_columns(
-            ruling=ruling, source=source_column(Place(self.path, unit="judgment"))
+            pl.col("ruling", IN_SIGHT).cast(pl.Boolean), source=source_column(Place(self.path, unit="judgment"))
         )
 
     def remarks(self) -> pl.DataFrame:
@@ -268,7 +262,7 @@ class Store(Database):
     def history(self) -> pl.DataFrame:
         """Every judgment ever made, in order of arrival, with revisions and undos. A superseded one came too late."""
         return self.frame(
-            "SELECT at, assessors.name, queries.name, doc, kind, grade, ruling, note, superseded "
+            "SELECT at, assessors.name, queries.name, doc, kind, grade, ruling, note, superseded, in_sight "
             f"FROM {PAIRS} JOIN judgments ON pair = pairs.id JOIN assessors ON assessors.id = assessor ORDER BY "
             "judgments.id",
             at=pl.String,
@@ -280,15 +274,17 @@ class Store(Database):
             ruling=pl.Int8,
             note=pl.String,
             superseded=pl.Int8,
+            in_sight=pl.Int8,
         )
 
 
-def _unused(name: str, taken: Collection[str]) -> str:
+def unused(name: str, taken: Collection[str]) -> str:
     names = chain([name], (f"{name} ({number})" for number in count(2)))
     return next(each for each in names if each not in taken)
 
 
-def _agree(first: pl.DataFrame, second: pl.DataFrame) -> bool:
-    """Whether two tops could be of one run, cut at different depths or queries."""
-    both = first.join(second, on=["query", "rank"])
-    return bool((both["doc"] == both["doc_right"]).all())
+def among(queries: Iterable[str] | None) -> tuple[str, list[str]]:
+    """A condition that keeps these queries, or all, and its parameters."""
+    if queries is None:
+        return "1", []
+    return "queries.name IN (SELECT value FROM json_each(?))", [json.dumps(list(set(queries)))]

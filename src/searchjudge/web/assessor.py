@@ -11,7 +11,7 @@ from searchjudge.web.background import Background
 from searchjudge.web.fields import field, require_lead
 
 
-def assessor_routes(study: Store, background: Background) -> Blueprint:
+def assessor_routes(study: Store, background: Background, *, opens_workbench: bool) -> Blueprint:
     routes = Blueprint("assessor", __name__)
 
     def progress() -> dict[str, int]:
@@ -34,6 +34,7 @@ def assessor_routes(study: Store, background: Background) -> Blueprint:
             "id": study.setting("id"),
             "name": g.who.name,
             "lead": g.who.lead,
+            "opensWorkbench": opens_workbench and g.who.lead,
             "scale": list(study.scale.items()),
             "guidelines": study.setting("guidelines"),
             "progress": progress(),

@@ -1,8 +1,5 @@
 """What goes on beside the requests while a study is served. None of it delays a save."""
 
-import json
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -13,64 +10,49 @@ from typing import Any
 from searchjudge.errors import InputError
 from searchjudge.study import oversight
 from searchjudge.study.store import Store
+from searchjudge.web.workers import Worker
+from searchjudge.workbench.bench import edition
 
 WATCHED_SECONDS = 10  # how long after a lead's last look the estimate is kept current
 RETRY_SECONDS = 2
 
 
-class Worker:
-    """A process of `web.worker`, which is started when it is needed, and again if it has died."""
+class Watched:
+    """A worker's reply, which is kept current for as long as someone asks for it."""
 
-    def __init__(self, job: str, study: Path) -> None:
-        # -P keeps the working folder off the path, where a file such as statistics.py would break it.
-        self._command = [sys.executable, "-P", "-m", "searchjudge.web.worker", job, str(study)]
-        self._process: subprocess.Popen[bytes] | None = None
-        self._lock, self._stopped = threading.Lock(), False
+    def __init__(self, job: str, study: Path, state_of: Callable[[Store], object]) -> None:
+        self.worker, self._state_of = Worker(job, study), state_of
+        self._latest: dict[str, Any] = {}
+        self._watched_until = 0.0
 
-    def ask(self) -> dict[str, Any]:
-        """The job's reply, which has an "error" if it failed."""
-        try:
-            process = self._running()
-            assert process.stdin and process.stdout
-            process.stdin.write(b"\n")
-            return json.loads(process.stdout.readline())
-        except (OSError, ValueError):
-            self._end_process()
-            return {"error": "Its process stopped, and is being started again."}
+    def latest(self) -> dict[str, Any]:
+        """With the `state` of the study that it is for."""
+        self._watched_until = time.monotonic() + WATCHED_SECONDS
+        return self._latest
 
-    def _running(self) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._stopped:
-                raise ChildProcessError
-            if self._process is None or self._process.poll() is not None:
-                # In a session of its own, it is spared the terminal's signals, which are for the server.
-                self._process = subprocess.Popen(
-                    self._command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-                )
-            return self._process
-
-    def _end_process(self) -> None:
-        with self._lock:
-            process, self._process = self._process, None
-        if process:
-            with process:
-                process.kill()
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._end_process()
+    def keep(self, study: Store) -> float:
+        started = time.monotonic()
+        if started > self._watched_until:
+            return 0.1
+        state = self._state_of(study)
+        if state != self._latest.get("state") or "error" in self._latest:
+            self._latest = self.worker.ask() | {"state": state}
+        # Resting as long as it worked leaves a small machine room for the assessors.
+        return RETRY_SECONDS if "error" in self._latest else min(max(time.monotonic() - started, 0.1), 5)
 
 
 class Background:
-    """Keeps an adaptive study's queue filled, the lead's estimate current, and the study's file itself up to date."""
+    """Keeps an adaptive study's queue filled, the lead's estimates current, and the study's file itself up to date."""
 
     def __init__(self, study: Path) -> None:
         self._file, self._stopping = study, threading.Event()
-        self._chooser, self._estimator = Worker("chooser", study), Worker("estimator", study)
+        self._chooser = Worker("chooser", study)
         self._chosen: dict[str, Any] = {}
-        self._estimate: dict[str, Any] = {}
-        self._watched_until = 0.0
-        tasks = (self._choose, self._keep_estimate, self._checkpoint)
+        self.estimate, self.early_verdict = (
+            Watched("estimator", study, oversight.state),
+            Watched("sampler", study, edition),
+        )
+        tasks = (self._choose, self.estimate.keep, self.early_verdict.keep, self._checkpoint)
         self._threads = [threading.Thread(target=self._repeat, args=[task], daemon=True) for task in tasks]
 
     def start(self) -> None:
@@ -79,8 +61,8 @@ class Background:
 
     def stop(self) -> None:
         self._stopping.set()
-        self._chooser.stop()
-        self._estimator.stop()
+        for worker in (self._chooser, self.estimate.worker, self.early_verdict.worker):
+            worker.stop()
         for thread in self._threads:
             thread.join()
 
@@ -94,11 +76,6 @@ class Background:
         return (
             [f"The next pairs could not be chosen. {chosen['error']}"] if "error" in chosen else chosen.get("notes", [])
         )
-
-    def estimate(self) -> dict[str, Any]:
-        """The latest estimate, with the `state` of the study that it is for. Asking keeps it current for a while."""
-        self._watched_until = time.monotonic() + WATCHED_SECONDS
-        return self._estimate
 
     def _repeat(self, task: Callable[[Store], float]) -> None:
         """A task has a connection of its own, and returns the seconds to rest."""
@@ -114,16 +91,6 @@ class Background:
         elif study.setting("running_short"):
             self._chosen = self._chooser.ask()
         return RETRY_SECONDS if self.cannot_choose else 0.1
-
-    def _keep_estimate(self, study: Store) -> float:
-        started = time.monotonic()
-        if started > self._watched_until:
-            return 0.1
-        state = oversight.state(study)
-        if state != self._estimate.get("state") or "error" in self._estimate:
-            self._estimate = self._estimator.ask() | {"state": state}
-        # Resting as long as it worked leaves a small machine room for the assessors.
-        return RETRY_SECONDS if "error" in self._estimate else min(max(time.monotonic() - started, 0.2), 5)
 
     def _checkpoint(self, study: Store) -> float:
         """So that a copy of the file alone, as people make after a crash, lacks at most the last second."""

@@ -6,11 +6,24 @@ from typing import Any
 from flask import abort, g
 
 
-def field(name: str, *kinds: type, required: bool = False) -> Any:
-    value = g.body.get(name)
+def field(name: str, *kinds: type, required: bool = False, within: object = None) -> Any:
+    """One of the request's fields, or of an object `within` it."""
+    holder = g.body if within is None else within
+    value = holder.get(name) if isinstance(holder, dict) else abort(400, "The request has a value of the wrong type.")
     if not _fits(value, kinds) and (required or value is not None):
         abort(400, f"The request's {name} is missing or of the wrong type.")
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return _storable(value) if isinstance(value, str) else value
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def texts(name: str, within: object = None) -> list[str]:
+    values = field(name, list, within=within) or []
+    if not all(isinstance(each, str) for each in values):
+        abort(400, f"The request's {name} must be text.")
+    return list(map(_storable, values))
 
 
 def numbers(name: str) -> list[int]:

@@ -24,7 +24,7 @@ def lead_routes(study: Store, address: Address, background: Background) -> Bluep
             held = oversight.holdings(own)
             return {
                 "state": oversight.state(own),
-                "estimate": background.estimate(),
+                "estimate": background.estimate.latest(),
                 "problems": background.problems(),
                 "progress": own.progress(),
                 "budget": {"unspent": own.setting("budget", 0), "unchosen": own.unchosen()},

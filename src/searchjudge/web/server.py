@@ -1,4 +1,4 @@
-"""Serving the judging page."""
+"""Serving a study's pages."""
 
 import getpass
 import logging
@@ -16,11 +16,12 @@ from waitress.server import create_server
 from searchjudge.api.calls import public
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, note, remedy
-from searchjudge.study import people
+from searchjudge.study import people, pictures
 from searchjudge.study.store import Store
 from searchjudge.web.addresses import LOOPBACK, PORT, Address
 from searchjudge.web.app import LARGEST_REQUEST, create_app
 from searchjudge.web.background import Background
+from searchjudge.web.workshop import Opening, Workshop
 
 
 class _Listener(socket.socket):
@@ -48,10 +49,15 @@ class _Listener(socket.socket):
 
 
 def links_only(
-    path: FilePath, address: Address | None, assessors: Sequence[str], leads: Sequence[str]
+    path: FilePath,
+    address: Address | None,
+    assessors: Sequence[str],
+    leads: Sequence[str],
+    allow_images: Sequence[str] = (),
 ) -> tuple[dict[str, str], list[Note]]:
     """Links for a server that runs already. Without an address, they lead to where the study was served last."""
     with Store(path) as study:
+        allow_pictures(study, allow_images)
         last = study.setting("address")
         links, notes = invite(study, address or Address(**last or {}), assessors, leads)
     if links and not address and not last:
@@ -90,7 +96,7 @@ def invite(
 
 
 class Server:
-    """A study's pages at `url`, with a link in `links` for each name. `judge` makes one.
+    """A study's pages at `url`, with a link in `links` for each name. `judge` and `open_workbench` make one.
 
     Use a `with` block to serve in the background, or call `run()`.
 
@@ -100,7 +106,14 @@ class Server:
     True
     """
 
-    def __init__(self, study: Store, address: Address, assessors: Sequence[str], leads: Sequence[str]) -> None:
+    def __init__(
+        self,
+        study: Store,
+        address: Address,
+        assessors: Sequence[str],
+        leads: Sequence[str],
+        opening: Opening | None = None,
+    ) -> None:
         self._study, self._listener = study, _listen(study, address)
         self.port: int = self._listener.getsockname()[1]
         address = replace(address, port=self.port)
@@ -111,13 +124,16 @@ class Server:
         except InputError:
             self._listener.close()
             raise
+        if hosts := pictures.hosts(study):
+            self.notes.append(note("assumption", f"The pages load pictures from {', '.join(hosts)}."))
         self.url, self._background = address.url, Background(study.file)
+        self.study, self._workshop = study.path, Workshop(study, opening)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._waitress = create_server(
-            create_app(study, address, self._background),
+            create_app(study, address, self._background, self._workshop),
             sockets=[self._listener],
             url_prefix=address.prefix,
-            threads=4,
+            threads=12,  # so that a lead's slow requests leave some for the assessors
             connection_limit=500,
             asyncore_use_poll=True,
             max_request_body_size=LARGEST_REQUEST,
@@ -132,17 +148,20 @@ class Server:
                 self._thread.join(0.1)
 
     def __enter__(self) -> Self:
+        self._workshop.start()
         self._thread.start()
         self._background.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._workshop.jobs.cancel()
         self._listener.interrupt()
         self._thread.join()
         self._waitress.close()
         for connection in list(self._listener.connections):
             connection.close()
         self._background.stop()
+        self._workshop.stop()
         self._study.close()
 
 
@@ -162,6 +181,11 @@ def _until_signalled() -> Iterator[list[int]]:
             signal.signal(each, handler)
 
 
+def allow_pictures(study: Store, hosts: Sequence[str]) -> None:
+    if hosts:
+        pictures.allow(study, [hosts] if isinstance(hosts, str) else hosts)
+
+
 @public
 def judge(
     study: FilePath,
@@ -171,6 +195,7 @@ def judge(
     host: str = LOOPBACK[0],
     port: int = PORT,
     public_url: str | None = None,
+    allow_images: Sequence[str] = (),
 ) -> Server:
     """A server for the judging page, with a new link for each name. Earlier links work until they are revoked.
 
@@ -179,6 +204,7 @@ def judge(
     host: the address to listen on. "0.0.0.0" lets other machines in.
     port: 0 for any free one.
     public_url: the address of a proxy in front of the server.
+    allow_images: hosts from which the pages may load the results' pictures. The study remembers them.
 
     >>> pooled = sj.pool({"q": ["a"]}, "study.db")
     >>> with sj.judge("study.db", assessors=["ann"], leads=["lee"], port=0) as server:
@@ -191,6 +217,7 @@ def judge(
     if not assessors and not leads and (not linked or linked.get(getpass.getuser())):
         leads = [getpass.getuser()]
     try:
+        allow_pictures(opened, allow_images)
         return Server(opened, address, assessors, leads)
     except InputError:
         opened.close()

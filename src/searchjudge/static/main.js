@@ -10,51 +10,56 @@ import { study, tryAsking } from "./server.js";
 
 const REFRESH = 2000;
 
-let views; // each may have enter, leave and refresh
+let views; // each has enter, and may have leave and refresh
 let view;
 let timer;
+let settingUp;
 
-function enter(name) {
+function enter(name, details) {
   views[view]?.leave?.();
   view = name in views ? name : "judge";
   for (const button of all("nav button")) {
     $(`#${button.dataset.view}`).hidden = button.dataset.view !== view;
     button.ariaCurrent = button.dataset.view === view ? "page" : null;
   }
+  document.body.classList.toggle("roomy", $(`#${view}`).classList.contains("bench"));
   $(view === "judge" ? "#item" : `#${view} h1`).focus();
-  views[view].enter();
+  views[view].enter(details);
 }
 
-function go(name) {
+function go(name, details) {
   if (name === view) return;
   history.pushState({ view: name }, "");
-  enter(name);
+  enter(name, details);
 }
 
-function setUp() {
-  openOutbox({ judging: isJudging, saved: (answer, reply) => (answer.ruling ? views.lead?.refresh() : saved(answer, reply)) });
+async function setUp() {
+  const workbench = study.lead && (await import("./workbench/index.js"));
   const openRevision = (item, before) => {
     revise(item, before);
     go("judge");
   };
-  views = { judge: judgeView(), history: historyView(openRevision), ...(study.lead && { lead: leadView() }) };
+  views = { judge: judgeView(), history: historyView(openRevision), ...(study.lead && { lead: leadView(), ...(await workbench.views(go)) }) };
+  const whenSaved = (answer, reply) => ("doc" in answer ? views.mark?.saved(answer, reply) : answer.ruling ? views.lead?.refresh() : saved(answer, reply));
+  openOutbox({ judging: isJudging, saved: whenSaved });
   for (const button of all("nav button")) {
     button.onclick = () => go(button.dataset.view);
     button.hidden = !(button.dataset.view in views);
   }
+  const first = history.state?.view ?? (study.opensWorkbench ? await workbench.firstView() : "judge");
   $("nav").hidden = false;
   addEventListener("keydown", press);
-  addEventListener("popstate", () => enter(history.state?.view));
-  enter(history.state?.view);
+  addEventListener("popstate", () => enter(history.state?.view ?? first));
+  enter(first);
 }
 
 async function refresh() {
-  if (views) flush();
+  if (view) flush();
   const unchanged = unchangedFromNow();
   const reply = await tryAsking("start");
   if (reply) {
     Object.assign(study, reply, !unchanged() && { progress: study.progress });
-    views ? await views[view].refresh() : setUp();
+    await (view ? views[view].refresh?.() : (settingUp ??= setUp()));
     drawStudy();
   }
   clearTimeout(timer);

@@ -1,4 +1,5 @@
 // Answers on their way to the server, in order. Each stays in the browser's storage until the server has it.
+// One from the judging page names its pair by number, and one from the workbench by query and doc.
 
 import { Kept, takeAll } from "./kept.js";
 import { ask, secret, serverTime } from "./server.js";
@@ -52,7 +53,7 @@ async function drain() {
   while ((answer = waiting()[0])) {
     let reply = null;
     try {
-      reply = await ask("judge", { ...answer, judging: hooks.judging() }, { whenSlow: () => sayNotSaved("The server is slow to answer.") });
+      reply = await ask("doc" in answer ? "bench/mark" : "judge", { ...answer, judging: hooks.judging() }, { whenSlow: () => sayNotSaved("The server is slow to answer.") });
     } catch (error) {
       if (error.status !== 400) return sayNotSaved(error.message);
       notice(`An answer was refused, and is not saved. ${error.message}${answer.note ? ` Its note was: ${answer.note}` : ""}`, { lasting: true });

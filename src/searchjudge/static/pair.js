@@ -19,7 +19,7 @@ export function direction(text, around = "") {
 
 export const paragraph = (text, className) => make("p", { className, dir: direction(text) }, text);
 
-function highlighted(text, query) {
+export function highlighted(text, query) {
   const every = query.toLowerCase().match(WORD) ?? [];
   const words = every.some((word) => !COMMON.has(word)) ? every.filter((word) => !COMMON.has(word)) : every;
   const node = document.createDocumentFragment();
@@ -30,12 +30,18 @@ function highlighted(text, query) {
 }
 
 // Where the document can be opened. An id counts as an address only if it could hardly be anything else.
-function webAddress({ url, doc, title, text }) {
+export function webAddress({ url, doc, title, text }) {
   const given = url ?? doc;
   if (/^https?:\/\//i.test(given)) return given;
   const [, path] = given.match(/^(?:\/\/)?(?:[\p{L}\p{N}-]+\.)+\p{L}{2,}(?::\d+)?([/?#]\S*)?$/u) ?? [null, null];
   const plausible = url || /^www\./i.test(given) || (path && !title && !text);
   return path !== null && plausible ? `https://${given.replace(/^\/\//, "")}` : null;
+}
+
+// The server names a picture only if its host is allowed.
+export function picture({ image }) {
+  const node = image && make("img", { src: image, alt: "Picture of the result", loading: "lazy", onerror: () => node.remove() });
+  return node;
 }
 
 export function pairView(item, level = 1) {
@@ -50,8 +56,9 @@ export function pairView(item, level = 1) {
       "article",
       {},
       item.title && marked(`h${level + 1}`, item.title),
+      picture(item),
       item.text && marked("p", item.text, "text"),
-      !item.title && !item.text && !address && make("p", {}, "This study has no text for the document."),
+      !item.title && !item.text && !item.image && !address && make("p", {}, "This study has no text for the document."),
       address && make("p", { className: "quiet" }, address),
       !href && make("p", { className: "quiet" }, `Document ${item.doc}`),
     ),

@@ -3,7 +3,7 @@
 import { trouble } from "./trouble.js";
 
 export const secret = location.hash.slice(1);
-export const study = {}; // id, name, lead, scale, guidelines and progress
+export const study = {}; // id, name, lead, opensWorkbench, scale, guidelines and progress
 
 const SLOW = 1500;
 const TOO_SLOW = 15000;
@@ -14,7 +14,7 @@ export const serverTime = (local = Date.now()) => local / 1000 + (clockOffset ??
 
 const sayItIsSlow = () => trouble("server", "The server is slow to answer. Still waiting.");
 
-export async function ask(what, body = {}, { whenSlow = sayItIsSlow, keepalive = false } = {}) {
+export async function ask(what, body = {}, { whenSlow = sayItIsSlow, keepalive = false, patience = TOO_SLOW } = {}) {
   const timer = setTimeout(whenSlow, SLOW);
   const started = Date.now();
   try {
@@ -22,7 +22,7 @@ export async function ask(what, body = {}, { whenSlow = sayItIsSlow, keepalive =
       method: "POST",
       headers: { "Content-Type": "application/json", Authorization: `Bearer ${secret}` },
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(TOO_SLOW),
+      signal: AbortSignal.timeout(patience),
       keepalive,
     }).catch(() => {
       throw new Error("The server cannot be reached.");

@@ -20,11 +20,27 @@ let isOpen = false;
 let hasAnswered = false;
 let onScreen;
 let poll;
+let round = null; // { pairs, ended, after }: those that may settle a verdict
+let whenEmpty = () => [];
 
 const current = () => revision?.item ?? queue[0];
 
 // Only someone who is judging reserves pairs. A lead may just be looking, until they answer one.
-export const isJudging = () => isOpen && (!study.lead || hasAnswered);
+export const isJudging = () => isOpen && (!study.lead || hasAnswered || round !== null);
+
+const leftInRound = () => round.pairs.filter((pair) => !given.slice(round.after).some(({ item }) => item.pair === pair));
+
+// The server has put these pairs on this person's desk.
+export function startRound(pairs, ended) {
+  round = { pairs, ended, after: given.length };
+  queue = [];
+  latest = null;
+}
+
+// What a lead can do about an empty queue.
+export function offerWhenEmpty(build) {
+  whenEmpty = build;
+}
 
 function receive(reply) {
   latest = reply;
@@ -32,7 +48,8 @@ function receive(reply) {
   const lastAnswers = new Map(waiting().filter(({ ruling }) => !ruling).map(({ pair, kind }) => [pair, kind]));
   const stay = queue.filter((item, at) => at === 0 || lastAnswers.get(item.pair) === "undo" || item === undone);
   const isNew = ({ pair }) => (lastAnswers.get(pair) ?? "undo") === "undo" && !stay.some((item) => item.pair === pair);
-  queue = [...stay, ...reply.items.filter(isNew)];
+  queue = [...stay, ...reply.items.filter(isNew)].filter(({ pair }) => !round || leftInRound().includes(pair));
+  if (round && !queue.length && !revision && !waiting().length) return round.ended();
   draw();
 }
 
@@ -73,6 +90,7 @@ function nothingLeft() {
   if (latest.choosing && latest.stalled) return ["The next pairs are held up", "They could not be chosen. The lead's page says why, and they will appear here once that is mended."];
   if (latest.choosing) return ["Choosing the next pairs", "They depend on the grades so far, and will be here in a moment."];
   if (done < required) return ["Nothing is left for you now", "The remaining pairs need another assessor, or are reserved by one. Any that come free will appear here."];
+  if (!required) return ["Nothing is in the queue yet", "Pairs will appear here once a lead has added some."];
   return ["All done", "Every pair has its judgments. You can close this page."];
 }
 
@@ -100,6 +118,8 @@ function draw() {
   drawStudy();
   $("#undo").disabled = !last;
   $("#last").textContent = last ? `Last answer: ${answerName(last.answer)}, for ${brief(last.item)}` : "";
+  $("#round").hidden = !round;
+  if (round) $("#round").textContent = `This round: ${leftInRound().length} of ${round.pairs.length} left. You cannot see which run found each result, so that it cannot sway you.`;
   $("#revising").hidden = !revision;
   if (revision) $("#revising span").textContent = `You answered: ${answerName(revision.before)}.`;
 
@@ -107,7 +127,7 @@ function draw() {
   const next = revision ?? item ?? heading;
   if (next === onScreen) return;
   onScreen = next;
-  $("#pair").replaceChildren(...(item ? pairView(item) : [make("h1", {}, heading), make("p", {}, detail)]));
+  $("#pair").replaceChildren(...(item ? pairView(item) : [make("h1", {}, heading), make("p", {}, detail), ...(latest && !round ? whenEmpty(fetchNext) : [])]));
   const note = item ? (drafts.get(item.pair) ?? (revision?.before ?? item).note ?? "") : "";
   Object.assign($("#note"), { value: note, dir: direction(note), disabled: !item });
   if (!isOpen) return;
@@ -205,6 +225,7 @@ export function judgeView() {
     leave() {
       release();
       isOpen = false;
+      if (round) [round, queue, latest] = [null, [], null];
       keep();
     },
     refresh: () => (current() ? lookForOwnAnswer() : fetchNext()),
