@@ -54,13 +54,13 @@ def fits_paper(page, name):
     page.set_viewport_size({"width": 680, "height": 900})
     page.emulate_media(media="print")
     too_wide = (
-        "[...document.querySelectorAll('table, .sides')].filter((each) => each.getBoundingClientRect().right > 680)"
+        "[...document.querySelectorAll('main *')].filter((each) => each.getBoundingClientRect().right > 680)"
     )
-    assert page.evaluate(f"{too_wide}.map((each) => each.innerText.slice(0, 60))") == []
+    assert page.evaluate(f"{too_wide}.map((each) => each.outerHTML.slice(0, 90))") == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 680
-    page.emulate_media(media="screen")
     if folder := os.environ.get("SEARCHJUDGE_SCREENS"):
         page.pdf(path=f"{folder}/{name}.pdf", format="A4")
+    page.emulate_media(media="screen")
 
 
 def test_the_two_engine_exercise_from_pasted_links(browser):

@@ -81,8 +81,8 @@ class Contest:
         self.estimate: Estimate | None = None
         self._notes: list[Note] = []
         self._differences: dict[tuple[str, tuple[Pair, ...]], tuple[Array, Array, Array]] = {}
-        is_key = one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key
-        if is_key:
+        self._is_key = one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key
+        if self._is_key:
             text = (
                 "The judgments list only relevant documents, so they are taken as an answer key: an unlisted result is "
                 "irrelevant."
@@ -105,10 +105,10 @@ class Contest:
                 guess=guess,
             )
             self.measured, self.holes, self._notes = self.estimate.measured, self.estimate.holes, self.estimate.notes
-        elif unjudged == "irrelevant" or (is_key and not judgments.ungraded):
+        elif unjudged == "irrelevant" or (self._is_key and not judgments.ungraded):
             self.measured = measure_runs(judgments, runs, measures, average=self.average)
         else:
-            self.measured = self._measure_with_holes(only_ungraded=is_key)
+            self.measured = self._measure_with_holes()
         self.values = self._values()
 
     def _values(self) -> dict[str, Array]:
@@ -144,7 +144,8 @@ class Contest:
 
     @property
     def notes(self) -> list[Note]:
-        return notes_on(self.judgments, self.measured, self.measures) + self._notes
+        on_bounds = self._on_open_results() if self.holes and not self.estimate else []
+        return notes_on(self.judgments, self.measured, self.measures) + self._notes + on_bounds
 
     @property
     def depth(self) -> int:
@@ -164,30 +165,37 @@ class Contest:
         """(runs, queries): how many of those have no grade."""
         return self.top_sizes - [ranked.judged().top(self.depth).sum() for ranked in rankings_of(self.measured)]
 
-    def _measure_with_holes(self, *, only_ungraded: bool) -> list[MeasuredRun]:
+    def _measure_with_holes(self) -> list[MeasuredRun]:
         pairs = pl.concat(worth_judging(self.judgments, self.tops, None if self.average else self.depth))
-        if only_ungraded:
+        if self._is_key:
             pairs = pairs.filter(pl.col("query").is_in(list(self.judgments.ungraded)))
         extended = self.judgments.including(pairs)
         rankings, measured = measure_with_holes(
             self.judgments, extended, self.runs, self.measures, average=self.average
         )
         self.holes = {each.label: Holes(each, rankings) for each in self.measures}
-        with_holes = [holes for holes in self.holes.values() if len(holes.rows)]
-        if with_holes and not self.judgments.scale_top:
+        return measured
+
+    def _on_open_results(self) -> list[Note]:
+        notes = []
+        if any(len(holes.rows) for holes in self.holes.values()) and not self.judgments.scale_top:
             text = (
-                f"Bounds take {extended.top_grade:g}, the highest grade so far, as the best that an unjudged "
+                f"Bounds take {self.judgments.top_grade:g}, the highest grade so far, as the best that an unjudged "
                 f"result could get."
             )
-            self._notes.append(note("assumption", text, remedy("If the scale goes higher", top_grade=None)))
-        unjudged = (each for each in self.measures if any(_has_unjudged(run.top(each.cutoff)) for run in rankings))
-        if deep := [each.label for each in unjudged if open_depth(each) != each.cutoff and not only_ungraded]:
+            notes.append(note("assumption", text, remedy("If the scale goes higher", top_grade=None)))
+        deep = [
+            each.label
+            for each in self.measures
+            if open_depth(each) != each.cutoff and any(_has_unjudged(run.top(each.cutoff)) for run in self._followed)
+        ]
+        if deep and not self._is_key:
             text = (
                 f"For {', '.join(deep)}, only unjudged results in the top 10 count as open. Deeper ones count as "
                 f"irrelevant."
             )
-            self._notes.append(note("assumption", text, remedy("To go down to a cutoff of 100", unjudged="estimate")))
-        return measured
+            notes.append(note("assumption", text, remedy("To go down to a cutoff of 100", unjudged="estimate")))
+        return notes
 
     def pairs(self, baseline: str | None = None, *, all_pairs: bool = False) -> list[Pair]:
         if len(self.runs) < 2:

@@ -1,6 +1,7 @@
 """The answer in words that need no statistics: which is better, how sure that is, and what is unjudged."""
 
 from collections import Counter
+from dataclasses import replace
 
 from searchjudge.errors import counted
 from searchjudge.render.evidence import sureness
@@ -48,7 +49,15 @@ def _headline(overview: Overview, main: Verdict) -> str:
     return f"No run is clearly better than {old}."
 
 
+def _turned(each: Verdict) -> Verdict:
+    """Told from the side of the run that is ahead."""
+    low, high = each.interval
+    turned = replace(each, baseline=each.candidate, candidate=each.baseline, interval=(-high, -low))
+    return replace(turned, wins=each.losses, losses=each.wins)
+
+
 def _evidence(overview: Overview, each: Verdict, digits: int) -> str:
+    each = _turned(each) if each.verdict == UNCLEAR and each.difference < 0 else each
     means, names = overview.means[each.measure], overview.names
     new, old = (shown(means[names.index(name)], digits) for name in (each.candidate, each.baseline))
     scores = (
