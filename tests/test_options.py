@@ -168,7 +168,7 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
 
 
 def test_the_command_line_and_the_library_offer_the_same():
-    calls = {"eval": "evaluate", "status": "settled", "trec-eval": "trec_eval"}
+    calls = {"eval": "evaluate", "status": "settled", "trec-eval": "trec_eval", "open": "open_workbench"}
     assert set(COMMANDS) == set(commands.commands) - {"judge"} and set(FLAGS) == set(sj.ReadingOptions.__annotations__)
     for name in COMMANDS:
         offered = {each.name for each in commands.commands[name].params} & set(FLAGS)

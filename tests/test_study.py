@@ -9,7 +9,7 @@ import pytest
 from samples import SHEET, ordered, random_case, rows
 
 import searchjudge as sj
-from searchjudge.study import database, oversight
+from searchjudge.study import shelf, database, oversight
 from searchjudge.study.answers import Answer
 from searchjudge.study.desk import Desk
 from searchjudge.study.store import Store
@@ -174,7 +174,7 @@ def test_pooling_again_adds_and_keeps_the_text_as_shown(study):
     assert sorted(pairs_of(added)) == [("q", "x"), ("q", "y")]
     texts = dict(study.texts().select("doc", "text").rows())
     assert (texts["a"], texts["x"], study.progress()["required"]) == ("first text", "new", 14)
-    assert list(study.runs()) == ["run", "run (2)"]
+    assert list(shelf.tops(study)) == ["run", "run (2)"]
 
 
 def test_importing(cli, study, write):
@@ -231,7 +231,7 @@ def test_versions(tmp_path, monkeypatch, write):
             Store(path)
         later.setattr(database, "MIGRATIONS", [*database.MIGRATIONS[:-1], "CREATE TABLE added (x);"])
         assert len(sj.read_judgments(path)) == 1
-    with pytest.raises(sj.InputError, match=r"format version 3.*Upgrade"):
+    with pytest.raises(sj.InputError, match=r"format version 4.*Upgrade"):
         sj.read_judgments(path)
     other = sqlite3.connect(tmp_path / "other.db")
     other.execute("CREATE TABLE theirs (x)")

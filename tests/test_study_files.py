@@ -33,7 +33,8 @@ def test_format_1_opens_whole(v1, tmp_path, mode):
     assert [row for row in exported if not row.pop("answer")] == rows(RELEASED / "v1.each.csv")
     with Store(v1) as study:
         assert len(study.history()) == 100 and study.scale[2] == "Right"
-        assert {table: study.rows(f"SELECT * FROM {table}") for table in TABLES} == before
+        for table, old in before.items():  # later formats add columns
+            assert [row[: len(old[0])] for row in study.rows(f"SELECT * FROM {table}")] == old
     assert os.listdir(v1.parent) == ["v1.db"]
     assert (v1.read_bytes() == (RELEASED / "v1.db").read_bytes()) == (mode == 0o444)
 

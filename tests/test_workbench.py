@@ -351,6 +351,7 @@ def test_a_long_run_shows_progress_holds_up_nobody_and_can_be_cancelled(write, m
             assert lead.wait(state)["error"] == "Cancelled." and len(lead.ask("contents")["runs"]) == 2
             is_free.set()
             assert lead.job("run", engine="shop", slots={"step": "2"})["name"] == "shop 1"
+            lead.ask("prefer", over="all")
             (*_, run) = lead.ask("history")["runs"]
             assert run["how"]["slots"] == {"step": "2"} and run["made"] and "token" not in run["how"]["request"]
             assert [each["doc"] for each in lead.ask("query", query="thing 3")["ranking"]["docs"]][:2] == ["d0", "d2"]
