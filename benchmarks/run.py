@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import browsing
+import chunking
 import deciding
 import effort
 import scale
@@ -23,7 +24,7 @@ from harness import Setting
 import searchjudge
 
 SECTIONS = [
-    *(scoring.files, scoring.in_process, scoring.formats, scoring.measures),
+    *(scoring.files, scoring.in_process, scoring.formats, scoring.measures, chunking.evidence),
     *(scale.commands, scale.cluster, serving.servers, browsing.workbench, effort.strategies, effort.labels),
     *(deciding.gates, deciding.early, deciding.intervals, deciding.logs),
 ]

@@ -31,7 +31,7 @@ PYTREC = [
     ),
 ]
 NEEDS = {"IPrec": "IPrec@0.3", "RprecMult": "RprecMult@0.5"}
-PLAIN = [NEEDS.get(name, name) for name, each in DEFINITIONS.items() if not each.subtopics]
+PLAIN = [NEEDS.get(name, name) for name, each in DEFINITIONS.items() if not (each.subtopics or each.evidence)]
 
 
 def judged_case(seed, **settings):

@@ -72,8 +72,7 @@ def test_the_advice_works_when_pasted(cli, write, tmp_path, monkeypatch, name):
         (([{"query": "q", "retrieved": {"a", "b"}, "gold": ["b"]}],), "sets, which have no order"),
         (([{"query": "q", "retrieved": ["a", "b"], "gold": [["a", "b"]]}],), "nested"),
         (({"q": [[9011, 9013]]}, {"q": [9011]}), "nested"),
-        (([{"user_input": "q", "retrieved_contexts": ["One. Two."], "reference_contexts": ["Two."]}],), "overlap"),
-        (([{"user_input": "q", "retrieved_ids": ["a"], "reference_contexts": ["Two."]}],), "the other text"),
+        (([{"user_input": "q", "retrieved_ids": ["a"], "reference_contexts": ["Two."]}],), "neither offsets nor text"),
     ],
 )
 def test_lists_that_cannot_be_scored(arguments, cause):

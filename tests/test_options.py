@@ -40,6 +40,7 @@ FLAGS = {
     "sheet": "--sheet Now",
     "order": "--order score",
     "chunks": "--chunks #",
+    "count_chunks": "--count-chunks",
     "merge_urls": "--merge-urls",
     "ids": "--ids loose",
     "conflicts": "--conflicts newest",
@@ -98,6 +99,8 @@ def disguised(option, name, rows):
             yield row | {"rank": 8 - row["rank"]}
         elif (option == "chunks" and is_run) or option == "chunked_judgments":
             yield row | {"doc_id": f"{row['doc_id']}#{at if is_run else 0}"}
+        elif option == "count_chunks" and is_run:
+            yield row | {"doc_id": f"{rows[at - (row['rank'] == 2)]['doc_id']}#{at}"}
         elif option == "merge_urls":
             yield row | {
                 "doc_id": (f"http://www.{row['doc_id']}/", f"https://{row['doc_id']}")[(at + (name == "b")) % 2]
@@ -116,6 +119,11 @@ def plain(option, made):
         return made | {"j": [row for row in made["j"] if row["assessor"] == "ann"]}
     if option == "catalogue":
         return made | {"j": [row for row in made["j"] if row["doc_id"][-1] != "0"]}
+    if option == "count_chunks":  # the second result is the first one again
+        return made | {
+            run: [row | {"doc_id": made[run][at - (row["rank"] == 2)]["doc_id"]} for at, row in enumerate(made[run])]
+            for run in "ab"
+        }
     if option == "model_labels":
         return made | {"j": made["j"] + [row | {"assessor": "m"} for row in made["labels"] if row["doc_id"][-1] > "4"]}
     return made
@@ -140,7 +148,7 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
         monkeypatch.chdir(tmp_path / folder)
         for name, rows in made.items():
             save(Path(f"{name}.{ending}"), rows, encoding)
-        of_run = command == "convert" and option in ("order", "chunks", "ids")
+        of_run = command == "convert" and option in ("order", "chunks", "count_chunks", "ids")
         line = "a.EXT out.csv" if of_run else COMMANDS[command]
         line = line.replace("EXT", ending).replace(
             ".db", ".csv" if option == "assessor" else ".db"
@@ -158,7 +166,7 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
     (tmp_path / "catalogue.txt").write_text("".join(f"x.org/é{number}\n" for number in range(1, 9)))
     hidden = {name: list(disguised(option, name, rows)) for name, rows in made.items()}
     form = {"ending": "xlsx" if option == "sheet" else "csv", "encoding": "cp1252" if option == "encoding" else "utf-8"}
-    also = FLAGS["chunks"] if option == "chunked_judgments" else ""
+    also = FLAGS["chunks"] if option in ("chunked_judgments", "count_chunks") else ""
     with_it = outcome("with", hidden, f"{also} {FLAGS[option]}", **form)
     assert with_it is not None and with_it != outcome("without", hidden, also, **form)
     if option == "catalogue" and command in HAVE_OPEN_RESULTS:  # a result that is gone is not merely unjudged

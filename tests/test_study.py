@@ -9,7 +9,7 @@ import pytest
 from samples import SHEET, ordered, random_case, rows
 
 import searchjudge as sj
-from searchjudge.study import shelf, database, oversight
+from searchjudge.study import database, oversight, shelf
 from searchjudge.study.answers import Answer
 from searchjudge.study.desk import Desk
 from searchjudge.study.store import Store

@@ -159,7 +159,7 @@ def test_a_run_does_not_change_with_its_source():
 def test_an_evaluator_keeps_nothing_of_an_earlier_run():
     evaluator = sj.Evaluator({"q": ["a"]}, "RR", chunks={"a#1": "a"})
     assert "stray" in evaluator.evaluate({"q": ["stray", "a#1"]}).notes[0]
-    assert evaluator.evaluate({"q": ["a#1"]}).notes == []
+    assert "stray" not in str(evaluator.evaluate({"q": ["a#1"]}).notes)
 
 
 @pytest.mark.parametrize(

@@ -118,9 +118,9 @@ def test_a_corrected_link_leaves_the_pool_and_brings_its_grade_back():
         lead.ask("prefer", measures=["Recall"])
         right = lead.means()
         assert right == means(SHEET, None, "R")
-        changed = json.loads(json.dumps(form).replace("q1/answer-1", "q1/other").replace("about q2", "reworded"))
+        changed = json.loads(json.dumps(form).replace("q1/answer-1", "q1/other").replace("about q2", "About q2?"))
         lead.ask("paste", **changed)
-        assert lead.ask("query", query="q1")["pool"] == 6 and lead.ask("query", query="q2")["text"] == "reworded"
+        assert lead.ask("query", query="q1")["pool"] == 6 and lead.ask("query", query="q2")["text"] == "About q2?"
         lead.ask("paste", **form)
         assert lead.means() == right
         assert "twice" in lead.refusal("paste", **form | {"engines": ["Google", "Google"]})
@@ -144,7 +144,12 @@ def test_twin_links_are_asked_about():
         ("1. https://a.org/x,y\n\n2) https://b.org/(c).\n", [("https://a.org/x,y", None), ("https://b.org/(c)", None)]),
         ("https://a.org, https://b.org;https://c.org", [(f"https://{each}.org", None) for each in "abc"]),
         ("First\nhttps://a.org\nSecond\nhttps://b.org", [("https://a.org", "First"), ("https://b.org", "Second")]),
-        ("- Bees - https://a.org\r\nsome page\r\nd7", [("https://a.org", "Bees"), ("some page", None), ("d7", None)]),
+        ("- Bees - https://a.org\r\nA snippet.\r\nb.org/x", [("https://a.org", "Bees"), ("b.org/x", None)]),
+        (
+            "Cats\nhttps://a.org \u203a cats\nA snippet.\n\nDogs\nb.org",
+            [("https://a.org/cats", "Cats"), ("b.org", "Dogs")],
+        ),
+        ("some page\nd7", [("some page", None), ("d7", None)]),
         ("3, 1, 7", [("3", None), ("1", None), ("7", None)]),
     ],
 )
@@ -376,3 +381,29 @@ def test_the_command_prints_its_link_and_stops_cleanly():
         assert lead.ask("lists", retrieved="3,1 \n7\n2, 9", relevant="1 2 3 5")["sentence"].startswith("Precision 3/5")
         process.terminate()
     assert process.returncode == 0 and os.listdir() == ["new.workbench.db"]
+
+
+def test_every_pasted_link_is_open_until_it_is_marked():
+    lists = ["\n".join(f"https://a.org/{at}" for at in range(size)) for size in (15, 10)]
+    with opened() as lead:
+        form = lead.ask("paste", engines=["A", "B"], rows=[{"text": f"about {at}", "cells": lists} for at in range(6)])
+        for row in form["pasted"]["rows"]:
+            for link in lists[1].split():
+                lead.mark(row["id"], link, 1)
+        assert lead.ask("results")["brief"]["needsJudging"] and len(lead.job("round")["pairs"]) == 20
+        form["pasted"]["rows"][0]["text"] = "tax law"
+        (other, *_) = lead.ask("paste", **form["pasted"])["pasted"]["rows"]
+        assert lead.ask("query", query=other["id"])["pool"] == 0
+
+
+def test_files_that_contradict_or_correct_each_other(write):
+    with opened() as lead:
+        lead.drop(*(CASES / "other_query_same_id").iterdir())
+        assert "garden hose" in lead.wait(lead.ask("add"))["error"]
+    run = write("my.run", "q Q0 a 1 3 t\nq Q0 b 2 2 t\nq Q0 c 3 1 t\n")
+    for grades in ("q 0 a 1\nq 0 b 0\nq 0 c 1\n", "q 0 a 0\nq 0 b 1\n"):
+        with opened(write("qrels.txt", grades), run) as lead:
+            assert lead.means() == means("qrels.txt", run)
+    with opened(*(CASES / "quepid_book_csv_ai_judge").iterdir()) as lead:
+        page = lead.ask("results")["html"]
+        assert "model labels" in page and os.getcwd() not in page

@@ -4,6 +4,7 @@ import csv
 import os
 import random
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -53,9 +54,7 @@ def fits_paper(page, name):
     """A browser shrinks a page that is wider than the paper."""
     page.set_viewport_size({"width": 680, "height": 900})
     page.emulate_media(media="print")
-    too_wide = (
-        "[...document.querySelectorAll('main *')].filter((each) => each.getBoundingClientRect().right > 680)"
-    )
+    too_wide = "[...document.querySelectorAll('main *')].filter((each) => each.getBoundingClientRect().right > 680)"
     assert page.evaluate(f"{too_wide}.map((each) => each.outerHTML.slice(0, 90))") == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 680
     if folder := os.environ.get("SEARCHJUDGE_SCREENS"):
@@ -302,6 +301,23 @@ def test_long_names_cjk_markup_and_pictures(browser, write):
             press(page, "Show pictures from 127.0.0.1")
             expect(page.locator(".result img").first).to_have_js_property("naturalWidth", 80)
             look(page, "bench-long-mark")
+
+
+def test_evidence_is_highlighted_and_kept(browser):
+    handbook = ROOT / "examples/handbook"
+    gold, retriever = handbook / "questions.csv", runpy.run_path(handbook / "retriever.py")["retriever"]
+    runs = [Path(f"size-{size}.csv") for size in (60, 250)]
+    for path, size in zip(runs, (60, 250), strict=True):
+        sj.collect(retriever(size), gold, depth=20, output=path)
+    docs = sorted((handbook / "docs").iterdir())
+    with browsing(browser, Path("study.db"), gold, *runs, *docs) as page:
+        tab(page, "results")
+        expect(page.locator("#results .headline")).to_have_text("size-250 is better than size-60.")
+        look(page, "bench-evidence-results")
+        tab(page, "mark")
+        expect(page.locator(".passages .found:visible").first).to_contain_text("photo ID")
+        look(page, "bench-evidence")
+    assert sj.evaluate("study.db").means == sj.evaluate(gold, runs, docs=handbook / "docs").means
 
 
 def test_a_grade_that_cannot_be_sent_waits(browser):

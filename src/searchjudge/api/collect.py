@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from searchjudge.api.keywords import Keyed
 from searchjudge.api.run import Run
 from searchjudge.api.shown import Summary
 from searchjudge.data.headers import PUBLIC
-from searchjudge.data.runs import LATENCY, TableRun
+from searchjudge.data.runs import TableRun
 from searchjudge.disk import FilePath
 from searchjudge.engines.collecting import Collector, Query, rows_of
 from searchjudge.errors import InputError, Note, counted, listed, note, quoted
@@ -20,12 +21,29 @@ from searchjudge.formats import texts
 from searchjudge.formats.files import stem
 from searchjudge.formats.journal import Journal
 from searchjudge.formats.options import Options, Pairs, Reading
+from searchjudge.formats.tables import EXTRA
 from searchjudge.formats.write import format_of, write
 from searchjudge.inputs.given import Loaded
 from searchjudge.inputs.outputs import guard
 from searchjudge.transport import Progress
 
-_AS_READ = {public: own for own, public in PUBLIC.items()} | {"latency_ms": LATENCY}
+AS_EXTRAS = {name: EXTRA + name for name in ("latency_ms", "source", "start", "end", "page")}
+_AS_READ = {public: own for own, public in PUBLIC.items()} | AS_EXTRAS
+
+
+class _OfLangChain(Protocol):
+    def invoke(self, text: str, /) -> object: ...
+
+
+class _OfLlamaIndex(Protocol):
+    def retrieve(self, text: str, /) -> object: ...
+
+
+class _OfHaystack(Protocol):
+    def run(self, *, query: str) -> object: ...
+
+
+Retriever = _OfLangChain | _OfLlamaIndex | _OfHaystack
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,14 +66,14 @@ class Collected(Summary, Loaded):
         return Run(self)
 
     def __searchjudge_input__(self) -> TableRun:
-        run = TableRun.ranked(self.name, self.details.rename(_AS_READ))
+        run = TableRun.ranked(self.name, self.details.rename(_AS_READ, strict=False))
         run.notes = self.notes
         return run
 
 
 @public
 def collect(
-    engine: FilePath | Mapping[str, object] | Callable[[str], object],
+    engine: FilePath | Mapping[str, object] | Callable[[str], object] | Retriever,
     queries: Keyed,
     output: FilePath | None = None,
     *,
@@ -70,7 +88,8 @@ def collect(
 ) -> Collected:
     """Ask an engine every query. If any fails, no run is made.
 
-    engine: an engine file, its keys as a dict, or a function of the query's text.
+    engine: an engine file, its keys as a dict, a function of the query's text, which may be async, or a retriever of
+        LangChain, LlamaIndex or Haystack.
     queries: a table of them, {id: text}, or a list.
     output: the run to write. With one, the same call resumes where it stopped.
     depth: the results for each query.
@@ -155,7 +174,9 @@ def _notes(resumed: int, empty: Sequence[str]) -> list[Note]:
 
 def _write(rows: pl.DataFrame, output: FilePath) -> list[Note]:
     form = format_of(output)
-    notes = write(rows, output, "records" if form == "json" else None)
+    notes = write(
+        rows.rename({"source": _AS_READ["source"]}, strict=False), output, "records" if form == "json" else None
+    )
     if form == "trec":
         notes.append(note("output", "To keep the text and latency, end the name in .jsonl, .csv or .parquet."))
     return notes

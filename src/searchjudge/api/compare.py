@@ -3,17 +3,15 @@
 from typing import Unpack
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
-from searchjudge.api.todo import Judgeable, check_estimable, check_scope, finished, guard_todo
+from searchjudge.api.contests import Entry, check_estimable
+from searchjudge.api.keywords import Input, Keyed, MeasureOptions, Over
+from searchjudge.api.todo import Judgeable, finished, guard_todo
 from searchjudge.choices import Correction, Test, Ties, Unjudged
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least
 from searchjudge.evaluation.comparing import comparison_of
-from searchjudge.evaluation.contest import DEFAULT_MEASURES, Contest
-from searchjudge.formats.options import Reading
-from searchjudge.inputs.loading import load, options_for
-from searchjudge.inputs.slices import groups_of, weights_of
-from searchjudge.measures.names import Names, parse_all
+from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
+from searchjudge.measures.names import Names
 from searchjudge.render.comparisons import means_view, parts
 from searchjudge.render.views import Part
 from searchjudge.results import verdicts
@@ -41,10 +39,11 @@ class Comparison(Judgeable, verdicts.Comparison):
 
 @public
 def compare(
-    judgments: Input,
+    judgments: Input | None = None,
     runs: Input | None = None,
     measures: Names = None,
     *,
+    scores: Input | None = None,
     baseline: str | None = None,
     all_pairs: bool = False,
     test: Test = "t",
@@ -63,12 +62,14 @@ def compare(
     docs: Keyed | None = None,
     todo: FilePath | None = None,
     force: bool = False,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[MeasureOptions],
 ) -> Comparison:
     """Compare each run with a baseline, or all runs with each other.
 
     judgments, runs, ties, over, groups, weights: as for `evaluate`. A query that is pooled but not graded counts too.
-    measures: by default nDCG@10.
+    measures: by default nDCG@10 or, for evidence, SpanRecall(chars=2000).
+    scores: in place of judgments and runs, per-query values from elsewhere: a table of run, query and a column for each
+        measure, or a table for each run. Higher is better; "-name" among the measures turns one round.
     baseline: the run to compare with, if not the first.
     all_pairs: compare every run with every other.
     test: the paired test. "tukey" takes all pairs.
@@ -82,13 +83,29 @@ def compare(
     queries, docs: their text, for display and for the sheet.
     todo: a sheet to write of the pairs to judge, or a study to queue them in.
     force: overwrite it.
-    options: see `ReadingOptions`.
+    options: see `MeasureOptions`.
 
     >>> (each,) = sj.compare("examples/two-engines.csv", measures="P@10", baseline="Lycos")
     >>> each.candidate, round(each.difference, 2), each.verdict
     ('Google', 0.3, 'no clear difference')
     """
-    method, parsed = Method.checked(test, correction, alpha, draws, seed), parse_all(measures, DEFAULT_MEASURES)
+    method = Method.checked(test, correction, alpha, draws, seed)
+    entry = Entry(
+        judgments=judgments,
+        runs=runs,
+        scores=scores,
+        measures=measures,
+        usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
+        unjudged=unjudged,
+        ties=ties,
+        seed=seed,
+        over=over,
+        groups=groups,
+        weights=weights,
+        queries=queries,
+        docs=docs,
+        options=options,
+    )
     at_least(0, changes=changes)
     if ppi and unjudged == "estimate":
         raise InputError("cannot be combined with estimates.", subject="ppi")
@@ -96,34 +113,10 @@ def compare(
         raise InputError(
             "needs the judged queries to be a plain random sample: no groups, weights or other queries.", subject="ppi"
         )
-    check_scope(over, unjudged)
-    check_estimable(keeps_labels_apart := ppi or unjudged == "estimate", method.test)
-    reading = Reading(options_for(parsed, options))
-    guard_todo(todo, [judgments, runs, queries, docs, over, groups, weights], reading.options, force=force)
-    inputs = load(
-        judgments,
-        runs,
-        reading,
-        queries=queries,
-        docs=docs,
-        fill_with_labels=not keeps_labels_apart,
-        over=None if ppi else over,
-        open_queries=unjudged != "irrelevant",
-    )
-    contest = Contest(
-        inputs.judgments,
-        inputs.runs,
-        parsed,
-        unjudged=unjudged,
-        ties=ties,
-        labels=inputs.dataset.labels,
-        seed=seed,
-        weights=weights_of(inputs, weights),
-    )
+    check_estimable(ppi or unjudged == "estimate", method.test)
+    guard_todo(todo, entry.inputs, None, force=force)
+    inputs, contest, grouped = entry.contest(ppi=ppi)
     pairs = contest.pairs(baseline, all_pairs=all_pairs or method.test == "tukey")
     return finished(
-        Comparison,
-        comparison_of(contest, pairs, method, ppi=ppi, changes=changes, groups=groups_of(inputs, groups)),
-        inputs,
-        todo,
+        Comparison, comparison_of(contest, pairs, method, ppi=ppi, changes=changes, groups=grouped), inputs, todo
     )

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Unpack
 import polars as pl
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, JudgmentOptions
+from searchjudge.api.keywords import Input, JudgmentOptions, Keyed
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.api.table import is_workbook_name, save_workbook
 from searchjudge.choices import PlotKind
 from searchjudge.disk import FilePath
 from searchjudge.errors import Note, Voice
-from searchjudge.evaluation.scores import checked_cutoffs, checked_levels, curves_of, find_hits
+from searchjudge.evaluation.notes import notes_on
+from searchjudge.evaluation.scores import budget_curves, checked_cutoffs, checked_levels, curves_of, find_hits
+from searchjudge.evaluation.scoring import measure_runs
 from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Options, Reading
 from searchjudge.inputs.loading import load
@@ -42,7 +44,7 @@ class Curves(Result, ranks.Curves):
         return parts(self, digits)
 
     def _csv_frame(self) -> pl.DataFrame:
-        return self.to_frame().rename({"query_id": "query"})  # as in the table by rank
+        return self.to_frame().rename({"query_id": "query"}, strict=False)  # as in the table by rank
 
     @public
     def plot(self, path: FilePath | None = None, kind: PlotKind = "all", queries: Sequence[str | int] = ()) -> "Figure":
@@ -89,9 +91,10 @@ def curve(
     kind: PlotKind = "all",
     query: Sequence[str | int] = (),
     force: bool = False,
+    docs: Keyed | None = None,
     **options: Unpack[JudgmentOptions],
 ) -> Curves:
-    """Interpolated precision at recall levels.
+    """Interpolated precision at recall levels or, where the gold is evidence, recall against the budget and against k.
 
     judgments, runs: as for `evaluate`.
     at: interpolate from the precision at these cutoffs alone.
@@ -101,16 +104,23 @@ def curve(
     output, kind, query: where to save a plot, which curves to plot, and for which queries, as in `Curves.plot`.
         A name that ends in .xlsx gets a workbook of the tables, with charts.
     force: overwrite a workbook. A plot is always overwritten.
+    docs: the documents in which to find passages and chunks.
     options: see `JudgmentOptions`.
 
     >>> sj.curve({"q": ["a", "d"]}, {"q": ["a", "b", "c", "d"]}, levels=[0.5, 1]).mean
     {'run': [1.0, 0.5]}
     """
     reading, cutoffs, recalls = Reading(Options(**options)), checked_cutoffs(at), checked_levels(levels)
-    guard(output, [judgments, runs], reading.options, force=force or output is None or not is_workbook_name(output))
-    inputs = load(judgments, runs, reading)
-    hits, notes = find_hits(inputs.judgments, inputs.runs, rel)
-    result = curves_of(inputs.judgments, hits, recalls, cutoffs, show_queries=per_query)
+    guard(
+        output, [judgments, runs, docs], reading.options, force=force or output is None or not is_workbook_name(output)
+    )
+    inputs = load(judgments, runs, reading, docs=docs)
+    if inputs.judgments.evidence is None:
+        hits, notes = find_hits(inputs.judgments, inputs.runs, rel)
+        result = curves_of(inputs.judgments, hits, recalls, cutoffs, show_queries=per_query)
+    else:
+        measured = measure_runs(inputs.judgments, inputs.runs, [])
+        result, notes = budget_curves(measured, cutoffs), notes_on(inputs.judgments, measured, [])
     if output is not None and is_workbook_name(output):
         notes += save_workbook(workbooks.of_curves(result), inputs.notes() + notes, output)
     elif output is not None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol, Unpack, get_args
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
+from searchjudge.api.keywords import Input, Keyed, MeasureOptions, Over
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.api.todo import guard_todo, written
 from searchjudge.choices import Ties, UnjudgedInScores
@@ -17,7 +17,7 @@ from searchjudge.evaluation.scores import scores_of
 from searchjudge.evaluation.scoring import MeasuredRun, averages_ties, measure_runs
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.dataset import read_dataset
-from searchjudge.inputs.loading import Inputs, for_scoring, options_for, with_marks_on_runs, with_runs
+from searchjudge.inputs.loading import Inputs, for_scoring, measures_for, options_for, with_marks_on_runs, with_runs
 from searchjudge.inputs.matrices import as_pairs
 from searchjudge.inputs.scope import ids_in
 from searchjudge.inputs.slices import groups_of, held, weights_of
@@ -59,7 +59,7 @@ class Scores(Result, scores.Scores):
 class Evaluator:
     """Judgments and measures, prepared once for many runs or a training loop.
 
-    judgments, measures, ties, unjudged, groups, weights, over, queries, seed, options: as for `evaluate`.
+    judgments, measures, ties, unjudged, groups, weights, over, queries, docs, seed, options: as for `evaluate`.
 
     >>> evaluator = sj.Evaluator({"q": ["a"]}, ["RR"])
     >>> [evaluator.evaluate({"q": ranking})["RR"] for ranking in (["a", "b"], ["b", "a"])]
@@ -78,15 +78,19 @@ class Evaluator:
         weights: Keyed | None = None,
         over: Over = "judged",
         queries: Keyed | None = None,
+        docs: Keyed | None = None,
         seed: int = 0,
-        **options: Unpack[ReadingOptions],
+        **options: Unpack[MeasureOptions],
     ) -> None:
         self._measures = parse_all(measures)
         self._average = averages_ties(ties, self._measures)
         self._estimates = one_of("unjudged", unjudged, get_args(UnjudgedInScores)) == "estimate"
         self._seed = seed
         self._reading = Reading(options_for(self._measures, options))
-        self._dataset = read_dataset(judgments, self._reading, queries=queries, fill_with_labels=not self._estimates)
+        self._dataset = read_dataset(
+            judgments, self._reading, queries=queries, docs=docs, fill_with_labels=not self._estimates
+        )
+        self._measures = measures_for(self._dataset.judgments, measures, self._measures)
         self._over = over if isinstance(over, str) and not os.path.exists(over) else ids_in(over, self._reading)
         self._groups, self._weights = held(groups, GROUPS, self._reading), held(weights, WEIGHTS, self._reading)
 
@@ -106,8 +110,8 @@ class Evaluator:
     ) -> Scores:
         if cluster is None:
             inputs = for_scoring(with_runs(self._dataset, run, reading), self._over)
-        elif self._estimates or self._over != "judged":
-            raise InputError("works with neither estimates nor another choice of queries.", subject="cluster")
+        elif self._estimates or self._over != "judged" or self._dataset.judgments.evidence is not None:
+            raise InputError("works with no estimates, no evidence and no other choice of queries.", subject="cluster")
         else:
             inputs = Inputs(self._dataset, [], reading)
         groups, weights = groups_of(inputs, self._groups), weights_of(inputs, self._weights)
@@ -163,24 +167,24 @@ def evaluate(
     force: bool = False,
     seed: int = 0,
     cluster: str | DaskClient | None = None,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[MeasureOptions],
 ) -> Scores:
     """Score one run or several.
 
     judgments: a file, a study, a dict, a frame or records, or a list of those.
     run: one such input, a list or a folder of them, or {name: input}. With none, the runs in the judgments' own sheet.
-    measures: by default nDCG@10, AP, P@10, R@100, RR and Judged@10.
+    measures: by default nDCG@10, AP, P@10, R@100, RR and Judged@10; or, for evidence, its own.
     per_query: also show each query when the result is printed.
     ties: "id" orders equal scores by document id, as trec_eval does. "average" gives the mean over all orders.
     unjudged: "irrelevant", or "estimate" to fill in unjudged results from how all the given runs rank them.
     groups, weights: a value for each query: a mapping, a table, or the name of a column in the inputs or in `queries`.
     over: the queries that a mean is over. "judged" ones, and those that found nothing; those judged and "answered" by
         every run; "all" that the runs have; or those of a file or a list.
-    queries, docs: a table of the queries, and the documents' text.
+    queries, docs: a table of the queries, and the documents' text, in which passages and chunks are also found.
     todo, force: with estimates, a sheet or a study for the pairs to judge; and whether to overwrite a sheet.
     seed: for the draws of an estimate.
     cluster: a Dask scheduler's address or client, or "here". Each run is then a file or a folder of shards.
-    options: see `ReadingOptions`.
+    options: see `MeasureOptions`.
 
     >>> sj.evaluate({"q1": {"a": 2, "c": 1}}, {"q1": ["b", "a", "c"]}, ["P@2", "RR"]).mean
     {'P@2': 0.5, 'RR': 0.5}
@@ -195,6 +199,7 @@ def evaluate(
         weights=weights,
         over=over,
         queries=queries,
+        docs=docs,
         seed=seed,
         **options,
     )
@@ -204,8 +209,6 @@ def evaluate(
         )
     guard_todo(todo, [judgments, run, groups, weights, over, queries, docs], evaluator._reading.options, force=force)
     runs: object = run
-    if docs is not None:
-        evaluator._dataset = replace(evaluator._dataset, docs=docs)
     if cluster is None:
         evaluator._dataset, runs = with_marks_on_runs(evaluator._dataset, run, evaluator._reading)
     return evaluator._evaluate(runs, evaluator._reading, cluster, per_query=per_query, todo=todo)

@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, ReadingOptions
+from searchjudge.api.keywords import Input, Keyed, MeasureOptions
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.errors import Voice
 from searchjudge.evaluation.explaining import describe, explanation_of
@@ -34,14 +34,16 @@ def explain(
     runs: Input | None = None,
     *,
     query: str | int | None = None,
-    **options: Unpack[ReadingOptions],
+    docs: Keyed | None = None,
+    **options: Unpack[MeasureOptions],
 ) -> Explanation:
     """List the measures, or explain one.
 
     measure: which one.
     judgments, runs: as for `evaluate`. With these, it shows the working, rank by rank.
     query: the one to work through.
-    options: see `ReadingOptions`.
+    docs: the documents in which to find passages and chunks.
+    options: see `MeasureOptions`.
 
     >>> sj.explain("AP", {"q": ["b"]}, {"q": ["a", "b"]}).to_frame().select("doc_id", "so_far").rows()
     [('a', 0.0), ('b', 0.5)]
@@ -49,6 +51,6 @@ def explain(
     if judgments is None:
         return Explanation(list(map(describe, DEFINITIONS.values() if measure is None else [find(str(measure))])), [])
     parsed = parse(str(measure))
-    inputs = load(judgments, runs, Reading(options_for([parsed], options)))
+    inputs = load(judgments, runs, Reading(options_for([parsed], options)), docs=docs)
     result = explanation_of(inputs.judgments, inputs.runs, parsed, query)
     return shown_as(Explanation, result, inputs.notes())

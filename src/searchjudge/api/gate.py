@@ -4,23 +4,21 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Unpack, get_args
+from typing import Unpack
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
-from searchjudge.api.todo import Judgeable, check_scope, finished, guard_todo
+from searchjudge.api.contests import Entry
+from searchjudge.api.keywords import Input, Keyed, MeasureOptions, Over
+from searchjudge.api.todo import Judgeable, finished, guard_todo
 from searchjudge.choices import Ties, Unjudged
 from searchjudge.disk import FilePath
-from searchjudge.errors import InputError, Voice, at_least, one_of
-from searchjudge.evaluation.contest import DEFAULT_MEASURES, Contest
+from searchjudge.errors import InputError, Voice, at_least
+from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
 from searchjudge.evaluation.gating import gate_of, protected
 from searchjudge.evaluation.rules import Demands
 from searchjudge.formats.files import is_path
-from searchjudge.formats.options import Reading
-from searchjudge.inputs.loading import load, options_for
 from searchjudge.inputs.scope import ids_in
-from searchjudge.inputs.slices import groups_of, weights_of, with_what_matters
-from searchjudge.measures.names import Names, parse, parse_all
+from searchjudge.measures.names import Names, parse
 from searchjudge.measures.registry import Measure
 from searchjudge.render.gates import parts
 from searchjudge.render.views import Part
@@ -42,7 +40,7 @@ class Gate(Judgeable, verdicts.Gate):
         return parts(self, digits, voice)
 
 
-class GateOptions(ReadingOptions, total=False):
+class GateOptions(MeasureOptions, total=False):
     """The keywords of `gate`."""
 
     alpha: float
@@ -66,12 +64,13 @@ class GateOptions(ReadingOptions, total=False):
 
 @public
 def gate(
-    judgments: Input,
+    judgments: Input | None = None,
     baseline: Input | None = None,
     candidate: Input | None = None,
     measures: Names = None,
     *,
     margin: Margin,
+    scores: Input | None = None,
     alpha: float = 0.05,
     groups: Keyed | None = None,
     protect: str | Sequence[str] = (),
@@ -89,7 +88,7 @@ def gate(
     docs: Keyed | None = None,
     todo: FilePath | None = None,
     force: bool = False,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[MeasureOptions],
 ) -> Gate:
     """Decide whether the candidate is surely no more than a margin below the baseline, on each measure.
 
@@ -101,46 +100,38 @@ def gate(
     must_hold: queries that must not get worse on any of the measures: a list of ids, or a file.
     max_newly_empty: how many queries may find nothing that found something before.
     max_latency, max_slowdown: the most for the 95th percentile of latency: in milliseconds, and over the baseline's.
-    measures, unjudged, changes, queries, docs, todo, force: as for `compare`.
-    options: see `ReadingOptions`.
+    measures, scores, unjudged, changes, queries, docs, todo, force: as for `compare`.
+    options: see `MeasureOptions`.
 
     >>> sj.gate({"q": ["a"]}, {"q": ["a", "b"]}, {"q": ["a", "b"]}, margin=0.01).passed
     True
     """
-    check_scope(over, one_of("unjudged", unjudged, get_args(Unjudged)))
     at_least(0, max_newly_empty=max_newly_empty, max_latency=max_latency, max_slowdown=max_slowdown, changes=changes)
     named = [name for name in margin if name] if isinstance(margin, Mapping) and "" not in margin else None
-    parsed, alpha = parse_all(measures, named or DEFAULT_MEASURES), checked_alpha(alpha)
-    margins = _margins(margin, parsed)
-    reading, given = Reading(options_for(parsed, options)), [each for each in (baseline, candidate) if each is not None]
-    guard_todo(todo, [judgments, *given, groups, weights, over, must_hold, queries, docs], reading.options, force=force)
-    inputs = load(
-        judgments,
-        given if all(map(is_path, given)) else dict(zip(("baseline", "candidate"), given, strict=False)),
-        reading,
-        queries=queries,
-        docs=docs,
-        fill_with_labels=unjudged != "estimate",
-        only_these_runs=len(given) == 2,
-        over=over,
-        open_queries=unjudged != "irrelevant",
-    )
-    if isinstance(over, str) and over == "judged" and unjudged != "irrelevant":
-        inputs = with_what_matters(inputs, weights, groups)
-    slices = protected(groups_of(inputs, groups), [protect] if isinstance(protect, str) else protect)
-    is_one_id = isinstance(must_hold, str) and not os.path.exists(must_hold)
-    held = [] if must_hold is None else ids_in([must_hold] if is_one_id else must_hold, reading)
-    contest = Contest(
-        inputs.judgments,
-        inputs.runs,
-        parsed,
+    given, alpha = [each for each in (baseline, candidate) if each is not None], checked_alpha(alpha)
+    runs = given if all(map(is_path, given)) else dict(zip(("baseline", "candidate"), given, strict=False))
+    entry = Entry(
+        judgments=judgments,
+        runs=runs,
+        scores=scores,
+        measures=measures or named,
+        usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
         unjudged=unjudged,
         ties=ties,
-        labels=inputs.dataset.labels,
         seed=seed,
-        weights=weights_of(inputs, weights),
+        over=over,
+        groups=groups,
+        weights=weights,
+        queries=queries,
+        docs=docs,
+        options=options,
     )
-    demands = Demands(held, max_newly_empty, max_latency, max_slowdown)
+    guard_todo(todo, [*entry.inputs, must_hold], None, force=force)
+    inputs, contest, grouped = entry.contest(is_gate=True)
+    slices = protected(grouped, [protect] if isinstance(protect, str) else protect)
+    is_one_id = isinstance(must_hold, str) and not os.path.exists(must_hold)
+    held = [] if must_hold is None else ids_in([must_hold] if is_one_id else must_hold, inputs.reading)
+    demands, margins = Demands(held, max_newly_empty, max_latency, max_slowdown), _margins(margin, contest.measures)
     return finished(Gate, gate_of(contest, slices, margins, alpha, demands, changes), inputs, todo)
 
 
@@ -150,10 +141,10 @@ def _margins(margin: Margin, measures: Sequence[Measure]) -> dict[str, float]:
         if not isinstance(value, Real) or not 0 <= value < math.inf:
             problem = f"is {value!r}, but must be 0 or more: the largest drop that may ship, such as 0.01."
             raise InputError(problem, subject="margin")
-    by_key = {name and parse(name).column.key: float(value) for name, value in given.items()}
-    if unused := [
-        name for name in given if name and parse(name).column.key not in {each.column.key for each in measures}
-    ]:
+    labelled = {each.label: each for each in measures}
+    keys = {name: name and (labelled.get(name) or parse(name)).column.key for name in given}
+    by_key = {keys[name]: float(value) for name, value in given.items()}
+    if unused := [name for name in given if name and keys[name] not in {each.column.key for each in measures}]:
         raise InputError(f"names {unused[0]}, which is not among the measures.", subject="margin")
     if lacking := [each.label for each in measures if each.column.key not in by_key and "" not in by_key]:
         raise InputError(f"gives none for {lacking[0]}.", subject="margin")

@@ -51,12 +51,14 @@ class RunOptions(FileOptions, total=False):
 
     order: which column orders a run that has both.
     chunks: how chunk ids map to documents: a separator, a table of chunk_id and doc_id, a dict, or a function.
+    count_chunks: let cutoffs count those chunks, and not the documents.
     merge_urls: take links that differ in http or https, www, or a last slash as one.
     ids: where ids differ only in letter case, leading zeros or a last ".0": "loose" takes them as one, "exact" as two.
     """
 
     order: Order | None
     chunks: File | Frame | ByQuery | Callable[[str], str | int] | None
+    count_chunks: bool
     merge_urls: bool
     ids: Ids | None
 
@@ -100,3 +102,12 @@ class JudgmentOptions(GradeOptions, total=False):
 
 class ReadingOptions(RaterOptions, JudgmentOptions, total=False):
     """Every keyword that says how to read: those of `RaterOptions` and of `JudgmentOptions`."""
+
+
+class MeasureOptions(ReadingOptions, total=False):
+    """For a job that takes measures by name. The keywords of `ReadingOptions`, and:
+
+    count_tokens: a function that gives the number of tokens in a text, for a measure such as SpanRecall(tokens=500).
+    """
+
+    count_tokens: Callable[[str], int] | None

@@ -7,33 +7,30 @@ from pathlib import Path
 from typing import Unpack
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, Keyed, Over, ReadingOptions
+from searchjudge.api.contests import Entry, check_estimable
+from searchjudge.api.keywords import Input, Keyed, MeasureOptions, Over
 from searchjudge.api.shown import Summary
-from searchjudge.api.todo import check_estimable, check_scope
 from searchjudge.choices import Correction, Test, Ties, Unjudged
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError
-from searchjudge.evaluation.contest import Contest
-from searchjudge.evaluation.reporting import DEFAULT_MEASURES, report_of, with_rankings
+from searchjudge.evaluation.reporting import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES, report_of, with_rankings
 from searchjudge.evaluation.scores import checked_cutoffs
 from searchjudge.formats.files import replacing
-from searchjudge.formats.options import Reading
-from searchjudge.inputs.loading import load, options_for
 from searchjudge.inputs.outputs import guard
-from searchjudge.inputs.slices import groups_of, weights_of
 from searchjudge.inputs.texts import with_text
-from searchjudge.measures.names import Names, parse_all
+from searchjudge.measures.names import Names
 from searchjudge.render.page import DIGITS, page
 from searchjudge.statistics.verdicts import Method
 
 
 @public
 def report(
-    judgments: Input,
+    judgments: Input | None = None,
     runs: Input | None = None,
     measures: Names = None,
     *,
     output: FilePath,
+    scores: Input | None = None,
     title: str = "Search evaluation",
     at: Iterable[int] | int | None = None,
     digits: int = DIGITS,
@@ -50,7 +47,7 @@ def report(
     weights: Keyed | None = None,
     queries: Keyed | None = None,
     docs: Keyed | None = None,
-    **options: Unpack[ReadingOptions],
+    **options: Unpack[MeasureOptions],
 ) -> Summary:
     """Write the verdict, means, curves and rankings as one web page that needs nothing else.
 
@@ -60,43 +57,37 @@ def report(
     at: the cutoffs for the tables by rank and for the curves, if not every rank.
     digits: the decimals to show. Past two, the tables by rank and of the curves have one fewer.
     judgments, runs, baseline, test, correction, alpha, draws, seed, unjudged, ties, queries, docs: as for `compare`.
-    over, groups, weights: likewise. The curves are not weighted.
-    options: see `ReadingOptions`.
+    scores, over, groups, weights: likewise. The curves are not weighted.
+    options: see `MeasureOptions`.
 
     >>> sj.report("examples/two-engines.csv", output="report.html").message
     'Wrote report.html.'
     """
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
-    check_scope(over, unjudged)
     check_estimable(unjudged == "estimate", test)
     if not 0 <= digits <= 15:
         raise InputError(f"is {digits}, but must be from 0 to 15.", subject="digits")
-    method, parsed = Method.checked(test, correction, alpha, draws, seed), parse_all(measures, DEFAULT_MEASURES)
-    reading, cutoffs = Reading(options_for(parsed, options)), checked_cutoffs(at)
-    guard(output, [judgments, runs, queries, docs, over, groups, weights], reading.options, force=True)
-    inputs = load(
-        judgments,
-        runs,
-        reading,
-        queries=queries,
-        docs=docs,
-        fill_with_labels=unjudged != "estimate",
-        over=over,
-        open_queries=unjudged != "irrelevant",
-    )
-    contest = Contest(
-        inputs.judgments,
-        inputs.runs,
-        parsed,
+    method, cutoffs = Method.checked(test, correction, alpha, draws, seed), checked_cutoffs(at)
+    entry = Entry(
+        judgments=judgments,
+        runs=runs,
+        scores=scores,
+        measures=measures,
+        usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
         unjudged=unjudged,
         ties=ties,
-        labels=inputs.dataset.labels,
         seed=seed,
-        weights=weights_of(inputs, weights),
-        guess="if sampled",
+        over=over,
+        groups=groups,
+        weights=weights,
+        queries=queries,
+        docs=docs,
+        options=options,
     )
-    result = with_rankings(report_of(contest, baseline, method, cutoffs, groups_of(inputs, groups)), contest)
+    guard(output, entry.inputs, force=True)
+    inputs, contest, grouped = entry.contest(guess="if sampled")
+    result = with_rankings(report_of(contest, baseline, method, cutoffs, grouped), contest)
     result = replace(
         result, evidence=with_text(result.evidence, inputs), notes=list(dict.fromkeys(inputs.notes() + result.notes))
     )

@@ -10,7 +10,7 @@ import polars as pl
 from searchjudge.api.calls import public
 from searchjudge.api.shown import Result, Summary, shown_as
 from searchjudge.disk import FilePath, is_database
-from searchjudge.errors import InputError, Note, counted, note, remedy
+from searchjudge.errors import Note, counted, note, remedy
 from searchjudge.formats.files import is_study_name
 from searchjudge.formats.options import Options
 from searchjudge.formats.write import check_sheet_name, write_pool
@@ -61,14 +61,3 @@ def written(pairs: pl.DataFrame, round: int | None, top_grade: float, path: File
     then = [remedy("Once the grades are filled in", judgments=[None, os.fspath(path)])] if count else []
     first = f" Judge the first {round:,} or more, and skip none that you can judge." if round and round < count else ""
     return [*notes, note("done", f"Wrote {counted(count, 'pair')} to judge to {path}.{first}", *then)]
-
-
-def check_scope(over: object, unjudged: str) -> None:
-    if isinstance(over, str) and over == "all" and unjudged == "irrelevant":
-        problem = "cannot be 'all' while unjudged results count as irrelevant: every unjudged query would be a tie."
-        raise InputError(problem, subject="over")
-
-
-def check_estimable(is_estimated: bool, test: str) -> None:
-    if is_estimated and test != "t":
-        raise InputError("must be 't' for estimates and for prediction-powered inference.", subject="test")

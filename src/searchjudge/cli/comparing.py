@@ -56,7 +56,8 @@ unjudged = option(
 
 
 @cli.command()
-@shared.inputs
+@shared.inputs_or_scores
+@shared.scores
 @shared.measures
 @flag("--all-pairs", help="Compare every run with every other.")
 @method
@@ -78,7 +79,7 @@ def compare(runs: tuple[str, ...], **options: Any) -> None:
 
 
 @cli.command()
-@click.argument("judgments")
+@click.argument("judgments", required=False)
 @click.argument("baseline", required=False)
 @click.argument("candidate", required=False, metavar="[RUN]")
 @option(
@@ -90,6 +91,7 @@ def compare(runs: tuple[str, ...], **options: Any) -> None:
     help="The largest drop that may ship, such as 0.01. Repeat to give a measure its own.",
 )
 @shared.more_judgments
+@shared.scores
 @shared.measures
 @alpha
 @shared.slices
@@ -130,7 +132,8 @@ def gate(summary: str | None, must_hold: tuple[str, ...], **options: Any) -> int
 
 
 @cli.command()
-@shared.inputs
+@shared.inputs_or_scores
+@shared.scores
 @option("-o", "--output", metavar="FILE.html", required=True, help="The page to write.")
 @option("--title", default="Search evaluation", help="The page's heading.")
 @shared.at

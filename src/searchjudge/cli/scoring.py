@@ -78,10 +78,14 @@ def table(runs: tuple[str, ...], **options: Any) -> None:
 @option("--levels", metavar="0,0.5,1", callback=shared.numbers(float), help="Other recall levels than 0, 0.1, ..., 1.")
 @per_query
 @shared.rel
+@shared.docs
 @shared.output_format
 @shared.judgment_options
 def curve(runs: tuple[str, ...], **options: Any) -> None:
-    """Interpolated precision at standard recall levels, and its plot."""
+    """Interpolated precision at standard recall levels, and its plot.
+
+    Where the gold is evidence: recall against the budget, and against k.
+    """
     show(sj.curve, judged(options), runs, **options)
 
 
@@ -92,6 +96,8 @@ def curve(runs: tuple[str, ...], **options: Any) -> None:
 @shared.more_judgments
 @option("--query", metavar="ID", help="Show the working for this query.")
 @shared.plugins
+@shared.count_tokens
+@shared.docs
 @shared.output_format
 @shared.reading
 def explain(measure: str | None, runs: tuple[str, ...], **options: Any) -> None:

@@ -78,16 +78,26 @@ def numbers(kind: type) -> Callable[[click.Context, click.Parameter, str | None]
     return parse
 
 
+def _run_file(path: str) -> dict[str, Any]:
+    import runpy
+
+    refuse_database(path)
+    try:
+        return runpy.run_path(path)
+    except Exception as error:
+        raise InputError(f"{path} failed: {type(error).__name__}: {error}", place=Place(str(path))) from None
+
+
 def _load_plugins(context: click.Context, parameter: click.Parameter, paths: tuple[str, ...]) -> None:
     context.meta["plugins"] = paths
     for path in paths:
-        import runpy
+        _run_file(path)
 
-        refuse_database(path)
-        try:
-            runpy.run_path(path)
-        except Exception as error:
-            raise InputError(f"{path} failed: {type(error).__name__}: {error}", place=Place(str(path))) from None
+
+def _token_counter(context: click.Context, parameter: click.Parameter, path: str | None) -> Any:
+    if path is not None and not callable(count := _run_file(path).get("count_tokens")):
+        raise click.BadParameter(f"{path} defines no function count_tokens.")
+    return path and count
 
 
 positive = click.IntRange(min=1)
@@ -110,6 +120,7 @@ _READING = {
     "sheet": option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
     "order": option("--order", type=one_of(choices.Order), help="Which column orders a run that has both."),
     "chunks": option("--chunks", metavar="SEP|FILE", help="Map chunk ids to documents, by a separator or a table."),
+    "count_chunks": flag("--count-chunks", help="Where chunks map to documents, let cutoffs count the chunks."),
     "merge_urls": flag("--merge-urls", help="Take links that differ in http/https, www or a last slash as one."),
     "ids": option("--ids", type=one_of(choices.Ids), help="Take ids such as 007 and 7, or A and a, as two or as one."),
     "grades": option("--grades", metavar="MARK=N,...", multiple=True, help="What marks mean: good=2,fair=1,bad=0."),
@@ -154,6 +165,17 @@ more_judgments = option(
     "-j", "--judgments", "more", metavar="FILE", multiple=True, help="More judgments, such as a filled-in sheet."
 )
 inputs = together(click.argument("judgments"), click.argument("runs", nargs=-1, metavar="[RUN]..."), more_judgments)
+inputs_or_scores = together(
+    click.argument("judgments", required=False),
+    click.argument("runs", nargs=-1, metavar="[RUN]..."),
+    more_judgments,
+)
+scores = option(
+    "--scores",
+    metavar="TABLE",
+    multiple=True,
+    help="Per-query values from elsewhere, in place of JUDGMENTS and RUN. Repeat for more.",
+)
 plugins = option(
     "--plugin",
     metavar="FILE.py",
@@ -161,6 +183,12 @@ plugins = option(
     expose_value=False,
     callback=_load_plugins,
     help="A file that declares measures of your own.",
+)
+count_tokens = option(
+    "--count-tokens",
+    metavar="FILE.py",
+    callback=_token_counter,
+    help="For a budget of tokens: a file that defines count_tokens(text).",
 )
 measures = together(
     option(
@@ -172,6 +200,7 @@ measures = together(
         help="A measure, such as nDCG@10. Repeat for more.",
     ),
     plugins,
+    count_tokens,
 )
 ties = option(
     "--ties",
@@ -181,7 +210,8 @@ ties = option(
 )
 seed = option("--seed", type=click.IntRange(min=0), default=0, help="The seed for random draws.")
 queries = option("--queries", metavar="FILE", help="The queries' text, and any other columns.")
-texts = together(queries, option("--docs", metavar="FILE", help="The documents' text: a file or a folder."))
+docs = option("--docs", metavar="FILE", help="The documents' text: a file or a folder.")
+texts = together(queries, docs)
 groups = option(
     "--groups", "--by", metavar="FILE|COLUMN", help="Each query's group: a table, or a column of the inputs."
 )

@@ -116,14 +116,42 @@ WEIGHTS: Names = {"query": _QUERY_KEY + _QUERY_TEXT, "weight": "weight traffic c
 TEAMS: Names = {"run": ["run", "runid", "engine", "system"], "group": ["group", "team"]}
 CHUNKS: Names = {"chunk": ["chunkid", "chunk", "id"], "doc": ["docid", "doc", "document", "parent"]}
 
+# Evidence and chunks: where a piece of text lies, and lists of such pieces.
+_START = "start startindex startchar startcharidx startoffset charstart begin splitidxstart"
+PLACE: Names = {
+    "parent": "source sourcefile filepath filename file corpusid refdocid sourceid parentid docname".split(),
+    "start": _START.split(),
+    "end": "end endindex endchar endcharidx endoffset charend stop".split(),
+    "page": "pagelabel pagenumber pagenum pageno evidencepagenum page".split(),
+}
+PIECE: Names = {
+    "doc": [DOC_NUMBER, *DOC_IDS.split(), "doc", "document"],
+    **PLACE,
+    "text": "quote excerpt evidencetext chunktext text content pagecontent passage snippet chunk".split(),
+    "group": "evidenceid evidencegroup anyof".split(),  # rows that share one are alternatives
+}
+GOLD_PIECES = (
+    f"references snippets evidence evidences quotes excerpts {GOLD_TEXTS} goldcontexts goldpassages context".split()
+)
+RETRIEVED_PIECES = f"{RETRIEVED_TEXTS} retrievalcontext retrievedchunks retrievedpassages chunks contexts".split()
+QUESTIONS: Names = {
+    "query": [*QUERY_IDS.split(), "id", "financebenchid"],
+    "query_text": [*QUERY_TEXTS.split(), "input"],
+    "run": RUNS.split(),
+}
+
 # The keys or attributes of what a retriever returns, spelled exactly.
 RESULT_FIELDS: Names = {
-    "doc": ["doc_id", "docno", "docid", "id", "_id", "node_id", "id_"],
+    "doc": ["doc_id", "docno", "docid", "id", "_id", "node_id", "id_", "chunk_id"],
     "score": ["score", "_score"],
     "title": ["title", "name"],
     "text": ["text", "page_content", "content", "body"],
     "url": ["url", "link"],
     "image": ["image", "image_url", "thumbnail"],
+    "parent": ["source", "file_path", "file_name", "filename", "corpus_id", "ref_doc_id", "source_id"],
+    "start": ["start", "start_index", "start_char_idx", "split_idx_start", "start_offset", "start_char"],
+    "end": ["end", "end_index", "end_char_idx", "end_offset", "end_char"],
+    "page": ["page_label", "page_number", "page"],
 }
 
 # What our own files and frames call the columns.

@@ -49,6 +49,7 @@ class Judgments:
     is_narrowed: bool = False  # some judged queries were taken out
     scale_top: float = 0.0  # the best grade that could be given, where the source says
     subtopics: Subtopics | None = None
+    evidence: pl.DataFrame | None = None  # where gold is passages, each one's place or text. See `data.evidence`
     details: pl.DataFrame | None = None  # the rows as read, with their lines and any other columns
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -168,6 +169,7 @@ class Judgments:
             docs=self.docs.filter(kept),
             grades=self.grades[kept],
             subtopics=subtopics,
+            evidence=None if self.evidence is None else self.evidence.filter(kept),
             details=None if details is None else details.filter(pl.col("query").is_in(queries.implode())),
             has_gaps=not self.is_answer_key,
             is_narrowed=self.is_narrowed or not chosen.all(),

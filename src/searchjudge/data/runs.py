@@ -19,6 +19,7 @@ Respell = Callable[[pl.Series], pl.Series]
 
 BLOCK_ROWS = 130_000
 COPY = "\0"  # starts the id of a later copy, so that it keeps its place, matches no judgment, and comes last among ties
+ORDER = "order"  # among a run's details: it falls down each ranking, so it tells the copies of a document apart
 LATENCY = "+latency_ms"  # among the details of a collected run
 
 
@@ -140,7 +141,8 @@ class TableRun(Run):
     def ranked(cls, name: str, rows: pl.DataFrame) -> Self:
         """From query, doc and rank, with any other columns. A row with no doc is for a query that found nothing."""
         results = rows.drop_nulls("doc")
-        run = cls(name, *cls.parts_of(results.select("query", "doc", score=-pl.col("rank").cast(pl.Float64))))
+        results = results.with_columns((-pl.col("rank").cast(pl.Float64)).alias(ORDER))
+        run = cls(name, *cls.parts_of(results.select("query", "doc", score=ORDER)))
         run.has_scores, run.empty = False, rows.filter(pl.col("doc").is_null())["query"].to_list()
         run.details = results if rows.width > 3 else None
         run.latency = rows.select("query", LATENCY) if LATENCY in rows.columns else None

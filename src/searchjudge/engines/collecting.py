@@ -1,14 +1,14 @@
 """Asking an engine, or a function, every query."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from searchjudge.data.headers import SHOWN
-from searchjudge.disk import FilePath
-from searchjudge.engines.results import Result, from_function
+from searchjudge.data.retrieved import Result
+from searchjudge.engines.results import from_function, function_of
 from searchjudge.engines.search import Engine
 from searchjudge.engines.settings import Settings, load
 from searchjudge.transport import Client
@@ -17,8 +17,9 @@ Query = tuple[str, str]  # its id and its text
 Answer = tuple[list[Result], float]  # the results, and the milliseconds that they took
 
 _COLUMNS = {"query": pl.String, "rank": pl.Int64, "doc": pl.String, "score": pl.Float64}
-_COLUMNS |= dict.fromkeys((*SHOWN, "query_text"), pl.String) | {"latency_ms": pl.Float64}
-_NOTHING: Any = None, (None,) * (2 + len(SHOWN))
+_COLUMNS |= dict.fromkeys((*SHOWN, "source"), pl.String) | dict.fromkeys(("start", "end", "page"), pl.Int64)
+_COLUMNS |= {"query_text": pl.String, "latency_ms": pl.Float64}
+_NOTHING: Any = None, (None,) * len(Result._fields)
 
 
 class Collector:
@@ -26,13 +27,17 @@ class Collector:
 
     def __init__(
         self,
-        engine: FilePath | Mapping[str, object] | Callable[[str], object],
+        engine: Any,
         depth: int | None,
         pacing: Mapping[str, Any],
     ) -> None:
-        self._function = engine if callable(engine) else None
-        settings = Settings(depth=depth or 100, concurrency=1, retries=0) if callable(engine) else load(engine, depth)
-        self.job = vars(settings) | dict.fromkeys(pacing) | {"function": getattr(engine, "__qualname__", None)}
+        self._function = function_of(engine)
+        settings = Settings(depth=depth or 100, concurrency=1, retries=0) if self._function else load(engine, depth)
+        self.job = (
+            vars(settings)
+            | dict.fromkeys(pacing)
+            | {"function": getattr(engine, "__qualname__", type(engine).__name__) if self._function else None}
+        )
         self._settings = settings = replace(
             settings, **{key: value for key, value in pacing.items() if value is not None}
         )

@@ -94,7 +94,9 @@ def _like(usual: Any, name: str, text: str) -> Any:
     try:
         return text if isinstance(usual, str) else json.loads(text, parse_constant=int)
     except (ValueError, RecursionError):
-        raise InputError(f"The slot {name} is {quoted(text)}, but must be written like {_text(usual)}.") from None
+        raise InputError(
+            f"The slot {name} is {quoted(text)}, but must be a number, or other JSON, as {_text(usual)} is."
+        ) from None
 
 
 def _parsed(request: str, editable: Editable) -> dict[str, Any]:

@@ -11,13 +11,16 @@ from urllib.parse import quote, urlencode
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from searchjudge.engines.results import Result, as_text, picture_in, result
+from searchjudge.data.headers import SHOWN
+from searchjudge.data.retrieved import Result, as_text, result_of
+from searchjudge.data.runs import id_text
 from searchjudge.engines.settings import Settings
 from searchjudge.errors import InputError, quoted, suggestion
 from searchjudge.transport import Client, Failed, checked_url
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED", re.IGNORECASE)
 SLOT = re.compile(r"\$\{(\w+)\}|\{([A-Za-z_]\w*)\}")
+_PLACE = {"parent": "source", "start": "start", "end": "end", "page": "page"}  # the key for each field of a chunk
 OUR_SLOTS = ("query", "query_id", "index", "fields", "size", "depth", "offset", "page")
 
 
@@ -82,7 +85,19 @@ class Engine:
         # An engine may echo a credential. A short value would also match ordinary text.
         self._echoes = [each for each in self.secrets if len(each) >= 12 and each not in self.places.values()]
         self._paths = {}
-        for key in ("hits", "total", "partial", "id", "score", "document", "title", "text", "link", "image"):
+        for key in (
+            "hits",
+            "total",
+            "partial",
+            "id",
+            "score",
+            "document",
+            "title",
+            "text",
+            "link",
+            "image",
+            *_PLACE.values(),
+        ):
             try:
                 self._paths[key] = jmespath.compile(getattr(settings, key) or "`null`")
             except JMESPathError:
@@ -203,10 +218,17 @@ class Engine:
             parts = (as_text(document.get(name)) for name in names or ("text", "body", "content", "description"))
             text = "\n".join(part for part in parts if part and part != title) or None
         doc = self._read("id", hit) if isinstance(hit, dict | list) else hit
-        shown = [title, text, link, picture_in(self._read("image", document))]
+        place = {name: self._read(key, document) for name, key in _PLACE.items()}
+        shown = {"title": title, "text": text, "url": link, "image": self._read("image", document)}
+        try:
+            name = id_text(doc[0] if isinstance(doc, list) and len(doc) == 1 else doc)
+        except InputError:
+            raise Failed("a result has no id. Say where it is", again=False) from None
+        found = result_of(shown | place | {"doc": name, "score": self._read("score", hit)})
         for secret in self._echoes:
-            shown = [each and each.replace(secret, "***") for each in shown]
-        return result(doc, self._read("score", hit), *shown)
+            texts = {name: text.replace(secret, "***") for name in SHOWN if (text := getattr(found, name))}
+            found = found._replace(**texts)
+        return found
 
 
 def _word(value: Any) -> str:

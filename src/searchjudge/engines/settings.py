@@ -39,6 +39,10 @@ class Settings:
     text: str = ""
     link: str = "url || link"
     image: str = "image || image_url || thumbnail"
+    source: str = ""  # these four say where a chunk lies
+    start: str = ""
+    end: str = ""
+    page: str = ""
     page_size: int = 100
     max_depth: int = 1_000_000
     api_key_env: str = ""

@@ -39,7 +39,7 @@ def comparison_of(
             by_group += [replace(each, group=name) for each in verdicts_on(contest, measure, pairs, within, rows=rows)]
         notes += [each for pair in pairs[:5] for each in contest.heavy_losses(measure.label, pair)]
     evidence = contest.evidence(undecided)
-    kept = 0 if changes is None else max(changes, USUAL_CHANGES if len(pairs) == 1 else 0)
+    kept = 0 if changes is None or not contest.measured else max(changes, USUAL_CHANGES if len(pairs) == 1 else 0)
     if kept:
         shown = ((each.baseline, each.candidate, each.measure) for each in verdicts)
         evidence = contest.in_detail(
@@ -52,7 +52,7 @@ def comparison_of(
         estimated=contest.estimate is not None,
         prediction_powered=ppi,
         kept_changes=kept,
-        show_changes=changes or 0,
+        show_changes=min(changes or 0, kept),
         by_group=by_group,
         notes=notes,
     )

@@ -16,6 +16,7 @@ from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, listed, note, one_of, quoted, remedy
 from searchjudge.evaluation.notes import notes_on
+from searchjudge.evaluation.passages import with_chunks
 from searchjudge.evaluation.scoring import (
     MeasuredRun,
     averages_ties,
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 Rows = Array | slice  # some of the queries
 ALL = slice(None)
 Pair = tuple[int, int]  # the places of a baseline and a candidate among the runs
-DEFAULT_MEASURES = ("nDCG@10",)
+DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE = ("nDCG@10",), ("SpanRecall(chars=2000)",)
 
 
 def check_testable(measures: Sequence[Measure]) -> None:
@@ -52,6 +53,14 @@ def check_testable(measures: Sequence[Measure]) -> None:
                 remedy("To see its values", command="evaluate", judgments=None, run=None, measures=each.label),
                 kind="option",
             )
+
+
+def for_evidence(unjudged: Unjudged) -> Unjudged:
+    if unjudged not in ("auto", "irrelevant"):
+        raise InputError(
+            f"cannot be {unjudged!r} where the gold is evidence: no chunk is then unjudged.", subject="unjudged"
+        )
+    return "irrelevant"
 
 
 def _has_unjudged(ranked: Ranked) -> bool:
@@ -73,14 +82,19 @@ class Contest:
         seed: int = 0,
         weights: Array | None = None,
         guess: Guess = "always",
+        open_to: int | None = None,
     ) -> None:
+        """`open_to` is how deep results are open under a measure with no cutoff, if not just the top ten."""
         check_testable(measures)
         self.judgments, self.labels, self.runs, self.measures = judgments, labels, runs, measures
         self.names, self.average, self.weights = [run.name for run in runs], averages_ties(ties, measures), weights
+        self._depths = {each.label: open_depth(each) if each.cutoff or not open_to else open_to for each in measures}
         self.holes: dict[str, Holes] = {}
         self.estimate: Estimate | None = None
         self._notes: list[Note] = []
         self._differences: dict[tuple[str, tuple[Pair, ...]], tuple[Array, Array, Array]] = {}
+        if judgments.evidence is not None:
+            unjudged = for_evidence(unjudged)
         self._is_key = one_of("unjudged", unjudged, get_args(Unjudged)) == "auto" and judgments.is_answer_key
         if self._is_key:
             text = (
@@ -130,7 +144,9 @@ class Contest:
         contest.measured = [
             remeasured(run, ranked, self.measures) for run, ranked in zip(self.measured, contest._followed, strict=True)
         ]
-        contest.holes = {label: Holes(holes.measure, contest._followed) for label, holes in self.holes.items()}
+        contest.holes = {
+            label: Holes(holes.measure, contest._followed, holes.depth) for label, holes in self.holes.items()
+        }
         contest.values, contest._differences = contest._values(), {}
         return contest
 
@@ -149,7 +165,7 @@ class Contest:
 
     @property
     def depth(self) -> int:
-        return max(10, *map(open_depth, self.measures))
+        return max([10, *self._depths.values()])
 
     @cached_property
     def tops(self) -> list[pl.DataFrame]:
@@ -161,8 +177,14 @@ class Contest:
         places = (self.judgments.place_of(top.filter(pl.col("rank") <= self.depth)["query"]) for top in self.tops)
         return np.array([np.bincount(each[each >= 0], minlength=self.judgments.query_count) for each in places])
 
+    @property
+    def can_be_unjudged(self) -> bool:
+        return bool(self.measured) and self.judgments.evidence is None
+
     def unjudged(self) -> Array:
         """(runs, queries): how many of those have no grade."""
+        if not self.can_be_unjudged:
+            return np.zeros_like(self.top_sizes)
         return self.top_sizes - [ranked.judged().top(self.depth).sum() for ranked in rankings_of(self.measured)]
 
     def _measure_with_holes(self) -> list[MeasuredRun]:
@@ -173,7 +195,7 @@ class Contest:
         rankings, measured = measure_with_holes(
             self.judgments, extended, self.runs, self.measures, average=self.average
         )
-        self.holes = {each.label: Holes(each, rankings) for each in self.measures}
+        self.holes = {each.label: Holes(each, rankings, self._depths[each.label]) for each in self.measures}
         return measured
 
     def _on_open_results(self) -> list[Note]:
@@ -187,7 +209,8 @@ class Contest:
         deep = [
             each.label
             for each in self.measures
-            if open_depth(each) != each.cutoff and any(_has_unjudged(run.top(each.cutoff)) for run in self._followed)
+            if self._depths[each.label] == 10 != each.cutoff
+            and any(_has_unjudged(run.top(each.cutoff)) for run in self._followed)
         ]
         if deep and not self._is_key:
             text = (
@@ -277,7 +300,12 @@ class Contest:
         first, second = (top.filter(pl.col("rank") <= (measure.cutoff or 10)).drop("score") for top in self.tops)
         differing = pl.concat([first, second]).unique(keep="none")["query"]
         rankings = self.holes[measure.label].rankings if self.holes else rankings_of(self.measured)
-        return alike(rankings[0], rankings[1], measure) & ~self.judgments.queries.is_in(differing.implode()).to_numpy()
+        are_level = np.equal(*self.values[measure.label][:2])
+        return (
+            are_level
+            & alike(rankings[0], rankings[1], measure)
+            & ~self.judgments.queries.is_in(differing.implode()).to_numpy()
+        )
 
     def open_count(self, label: str, pair: Pair) -> int:
         return int(self.holes[label].own(*pair).sum()) if self.holes else 0
@@ -330,6 +358,8 @@ class Contest:
             whole = self.runs[self.names.index(name)].top_of(queries.unique(), None, copies=copies)
             frames.append(whole.select(pl.lit(name).alias("run"), "query", "doc", "rank"))
         rows = pl.concat(frames).filter(pl.col("rank").min().over("query", "doc") <= depth)
+        if self.judgments.evidence is not None:
+            return with_chunks(rows, dict(zip(self.names, rankings_of(self.measured), strict=True)))
         return rows.with_columns(
             grade=pl.Series(self.judgments.grades_of(rows), nan_to_null=True), title=pl.lit(None, pl.String)
         )

@@ -78,6 +78,10 @@ def estimate_runs(
         raise InputError(
             "cannot be 'estimate' for diversity measures: subtopics cannot be guessed.", subject="unjudged"
         )
+    if judgments.evidence is not None:
+        raise InputError(
+            "cannot be 'estimate' where the gold is evidence: no chunk is then unjudged.", subject="unjudged"
+        )
     by_depth: dict[int, list[Measure]] = {}
     for each in measures:
         if each.definition.shape != "fixed":

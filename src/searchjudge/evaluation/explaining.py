@@ -13,6 +13,7 @@ from searchjudge.errors import InputError, listed, quoted, remedy
 from searchjudge.evaluation.notes import notes_on
 from searchjudge.evaluation.scoring import measure_runs, rankings_of
 from searchjudge.measures.by_rank import build_up
+from searchjudge.measures.evidence import found_by
 from searchjudge.measures.gain import gain_of, log_discount
 from searchjudge.measures.registry import DEFINITIONS, Definition, Measure
 from searchjudge.ranking.hits import Ranked
@@ -58,7 +59,11 @@ def _working(measure: Measure, run: Run, ranked: Ranked, query: str) -> Working:
     place, rel = judgments.query_places[query], values.get("rel") or 1
     depth = None if values["judged_only"] else measure.cutoff
     rows = run.top_of(pl.Series([query]), depth)
-    grades = judgments.grades_of(rows)
+    grades = (
+        judgments.grades_of(rows)
+        if ranked.coverage is None
+        else ranked.grades_at(np.full(len(rows), place), rows["rank"].to_numpy())
+    )
     rows = rows.select(
         "rank", doc_id="doc", grade=pl.Series(grades, nan_to_null=True), hits=pl.Series((grades >= rel).cumsum())
     )
@@ -76,5 +81,13 @@ def _working(measure: Measure, run: Run, ranked: Ranked, query: str) -> Working:
     for part in map(DEFINITIONS.__getitem__, measure.definition.parts):
         shared = {name: value for name, value in values.items() if name in part.defaults and value is not None}
         figures[part.name] = float(Measure.of(part, shared, part.name)(ranked)[place])
+    if measure.definition.evidence:
+        found = found_by(ranked.top(depth), values.get("chars"), values.get("tokens"))
+        figures = {
+            "gold": float(found.gold[place]),
+            "covered": float(found.covered[place]),
+            "read": float(found.read[place]),
+        }
+        rows = rows.with_columns(pl.col("doc_id").str.head(60))
     rows = rows.with_columns(adds=np.diff(so_far, prepend=0), so_far=so_far)
     return Working(run.name, query, measure.label, float(measure(ranked)[place]), figures, rows)

@@ -62,6 +62,7 @@ def gate_of(
     ruled, first = rules.ruled(contest, demands, empty)
     undecided = {each.measure: [_BOTH] for each in checks if each.status == NEEDS_JUDGING}
     evidence = contest.evidence(undecided, first)
+    changes = changes if contest.measured else 0
     if changes:
         old, new = contest.names
         evidence = contest.in_detail(

@@ -17,6 +17,8 @@ def matched(judgments: Judgments, run: Run, *, average: bool = False, extended: 
         check_ids(judgments, run, joined)
     if len(judgments) and not np.count_nonzero(joined.ranked.grade >= 0):
         _explain_no_match(judgments, run, joined)
+    if run.from_chunks:
+        joined.repeats = 0  # they are a document's other chunks
     if judgments.remembered("like scores", lambda: _look_like_scores(judgments)) and run.has_scores:
         like_grades = run.top(20)["score"].unique().is_in([0.0, 1.0, 2.0, 3.0, 4.0]).all()
         if like_grades and (judgments.unnamed_numbers or joined.ranked.ties is not None):
@@ -39,6 +41,8 @@ def _explain_no_match(judgments: Judgments, run: Run, joined: Joined) -> None:
             f"and the judgments have {listed(judgments.queries)}. Use the same ids in both.",
             kind="mismatch",
         )
+    if judgments.evidence is not None:
+        return
     docs = run.top(10)["doc"].head(50_000)
     if not run.from_chunks and (separator := likely_separator(docs, judgments.docs)):
         chunk, whole, mapping = docs[0], judgments.docs[0], remedy("To map them", chunks=separator)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from searchjudge.data.judgments import Judgments
 from searchjudge.errors import Note, counted, listed, note, remedy
@@ -14,7 +15,40 @@ from searchjudge.ranking.hits import Ranked
 def notes_on(judgments: Judgments, measured: Sequence[MeasuredRun], measures: Sequence[Measure]) -> list[Note]:
     key = ("notes", *[(each.label, each.column.key) for each in measures])
     shared = judgments.remembered(key, lambda: _on_judgments(judgments, measures))
-    return shared + [each for run in measured for each in _on_run(judgments, run, measures)]
+    return (
+        shared
+        + _on_sizes(measured, measures)
+        + _on_unspent(measured, measures)
+        + [each for run in measured for each in _on_run(judgments, run, measures)]
+    )
+
+
+def _on_sizes(measured: Sequence[MeasuredRun], measures: Sequence[Measure]) -> list[Note]:
+    """At k chunks, a run of larger ones gets more text to find the evidence in."""
+    if measured[0].ranked is None or measured[0].ranked.coverage is None or len(measured) < 2:
+        return []
+    sizes = [
+        each.coverage.run.chunks["length"].cast(pl.Float64).mean() for each in rankings_of(measured) if each.coverage
+    ]
+    known = [each for each in sizes if isinstance(each, float)]
+    budgeted = [each for each in measures if each.values.get("chars") or each.values.get("tokens")]
+    if budgeted or not measures or not known or max(known) < 1.5 * min(known):
+        return []
+    text = (
+        f"The runs' chunks average from {min(known):,.0f} to {max(known):,.0f} characters, so the same number of "
+        f"them is no fair fight."
+    )
+    return [note("caution", text, remedy("To give each the same room", measures="SpanRecall(chars=2000)"))]
+
+
+def _on_unspent(measured: Sequence[MeasuredRun], measures: Sequence[Measure]) -> list[Note]:
+    budget, notes = max((each.values.get("chars") or 0 for each in measures), default=0), []
+    for run in measured if budget else ():
+        coverage = run.ranked and run.ranked.coverage
+        if coverage and 2 * np.count_nonzero(coverage.characters < budget) > len(coverage.characters):
+            text = f"for most questions, all its chunks come to less than the budget of {budget:,} characters."
+            notes.append(note("caution", f"{text} Retrieve more of them, for a fair fight.", run=run.name))
+    return notes
 
 
 def on_holes(judgments: Judgments, measured: Sequence[MeasuredRun]) -> list[Note]:
@@ -79,7 +113,7 @@ def _on_run(judgments: Judgments, run: MeasuredRun, measures: Sequence[Measure])
         )
     if run.repeats:
         notes.append(on_repeats(run.name, run.repeats))
-    if run.found_nothing and len(judgments):
+    if run.found_nothing and len(judgments) and judgments.evidence is None:
         text = f"none of its documents is among the judged ones ({listed(judgments.docs)})."
         notes.append(note("mismatch", f"{text} Check that both use the same kind of id.", run=run.name))
     if run.ranked is not None and run.ranked.ties is not None and not run.ranked.average and run.samples is None:

@@ -12,7 +12,8 @@ from searchjudge.data.respelling import loosely
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, counted, note, remedy
 from searchjudge.evaluation.notes import notes_on, on_holes
-from searchjudge.evaluation.scoring import MeasuredRun, hits_of, measure_run, measure_runs
+from searchjudge.evaluation.passages import budgets_of
+from searchjudge.evaluation.scoring import MeasuredRun, hits_of, measure_run, measure_runs, rankings_of
 from searchjudge.measures.column import Column
 from searchjudge.measures.interpolated import LEVELS, interpolate
 from searchjudge.measures.names import parse
@@ -123,6 +124,18 @@ def find_hits(judgments: Judgments, runs: Sequence[Run], rel: float) -> tuple[di
 def table_of(judgments: Judgments, hits: dict[str, Hits], cutoffs: list[int] | None) -> RankTable:
     found = {name: HitRanks.of(each) for name, each in hits.items()}
     return RankTable(judgments.queries, found, cutoffs, FoundBy.of(hits) if judgments.pooled else None)
+
+
+def budget_curves(measured: Sequence[MeasuredRun], cutoffs: list[int] | None, weights: Array | None = None) -> Curves:
+    rankings = dict(zip((run.name for run in measured), rankings_of(measured), strict=True))
+    return Curves(
+        rankings[measured[0].name].judgments.queries,
+        {},
+        [],
+        cutoffs,
+        {},
+        budgets=budgets_of(rankings, cutoffs, weights),
+    )
 
 
 def curves_of(

@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from searchjudge.data.headers import GOLD_TEXTS, RETRIEVED_TEXTS, is_among
-from searchjudge.errors import InputError, Note, Place, listed, note, quoted
+from searchjudge.errors import InputError, Note, Place, listed, note, quoted, remedy
 from searchjudge.formats import columns, values
 from searchjudge.formats.columns import LISTS
 from searchjudge.formats.tables import Table
@@ -118,7 +118,8 @@ def check_passages(table: Table) -> list[Note]:
     ).iter_rows():
         raise InputError(
             f"for the query {quoted(query)}, a retrieved passage and a reference passage overlap but are not the same, "
-            "so matching by text would miss it. Give retrieved_context_ids and reference_context_ids.",
+            "so matching them as ids would miss it.",
+            remedy("To score the overlap", measures="SpanRecall@5"),
             kind="mismatch",
             place=Place(table.name),
         )

@@ -17,9 +17,10 @@ import polars as pl
 
 from searchjudge.choices import Contents
 from searchjudge.data.arrays import floats, joined
-from searchjudge.data.headers import RESULT_FIELDS, plain
+from searchjudge.data.headers import plain
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.places import source_column
+from searchjudge.data.retrieved import is_reply, items_in, result_from
 from searchjudge.data.runs import BLOCK_ROWS, MappingRun, Run, TableRun, id_series, id_text
 from searchjudge.errors import EmptyInput, InputError, Place, quoted, remedy
 from searchjudge.formats import columns, marks, values
@@ -106,6 +107,8 @@ def _lists(name: str, cells: list[Any]) -> pl.Series:
 
 def _items(cell: Any) -> list[Any]:
     """One query's documents, as ids or as (id, number)."""
+    if is_reply(cell) or is_frame(cell):
+        return [result_from(each).doc for each in items_in(cell)]
     if isinstance(cell, Mapping):
         return cell.pairs if isinstance(cell, Repeats) else list(cell.items())
     if isinstance(cell, str | bytes) or not isinstance(cell, Iterable):
@@ -161,13 +164,10 @@ def _field_names(item: Any) -> list[str]:
 
 def _fields_of(item: Any) -> dict[str, Any]:
     """With the id by which `collect` would know it."""
-    holders = (item, getattr(item, "metadata", None), getattr(item, "payload", None))
-    ids = (
-        each.get(name) if isinstance(each, Mapping) else getattr(each, name, None)
-        for each in holders
-        for name in RESULT_FIELDS["doc"]
-    )
-    doc = next((each for each in ids if each is not None), None)
+    doc = None
+    with suppress(InputError):
+        found = result_from(item)
+        doc = None if found.doc == found.text else found.doc
     return {name: getattr(item, name) for name in _field_names(item)} | ({} if doc is None else {"docno": doc})
 
 
@@ -247,7 +247,7 @@ def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
     """A row of query, doc and value for each item, or with no doc for an empty entry."""
     queries, entries = _query_ids(data, name), list(data.values())
     numbers: list[Any] = []
-    if set(map(type, entries)) == {dict}:
+    if set(map(type, entries)) == {dict} and not is_reply(entries[0]):
         docs, numbers = joined(entries), joined(map(dict.values, entries))
     else:
         plain = set(map(type, entries)) <= {list, tuple, set}
@@ -308,7 +308,11 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
             ranked = [dict(zip(entry, count(0, -1))) for entry in entries]
             if list(map(len, ranked)) == list(map(len, entries)):
                 return _unscored(MappingRun(name, _query_ids(data, name), list(ranked)))
-    elif kinds == {dict} and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
+    elif (
+        kinds == {dict}
+        and not is_reply(entries[0])
+        and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP
+    ):
         first_score = next(iter(entries[0].values()), 0)
         if not isinstance(first_score, str):
             return MappingRun(name, _query_ids(data, name), entries)
@@ -319,7 +323,9 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
         )
     frame = _flattened(data, name).drop_nulls("doc")
     score = -pl.int_range(len(frame), eager=True).cast(pl.Float64)
-    if any(issubclass(kind, Mapping) for kind in kinds):  # scores order a mapping; a list keeps its order
+    if any(issubclass(kind, Mapping) for kind in kinds) and not is_reply(
+        entries[0]
+    ):  # scores order a mapping; a list keeps its order
         keyed = [isinstance(entry, Mapping) for entry in entries]
         by_value = frame["query"].is_in(pl.Series(_query_ids(data, name)).filter(keyed).implode())
         given = frame.select(pl.when(by_value).then("value").otherwise(pl.lit(0).cast(frame["value"].dtype)))
@@ -329,7 +335,7 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
 
 
 def empty_queries(data: Mapping[Any, Any]) -> list[str]:
-    with suppress(ValueError):  # an array is neither true nor false
+    with suppress(ValueError, TypeError):  # an array is neither true nor false
         if all(data.values()):
             return []
     return [

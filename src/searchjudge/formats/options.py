@@ -1,7 +1,7 @@
 """What the user said about how to read their inputs, and what one call has read so far."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +28,9 @@ class Options:
     sheet: str | None = None
     chunks: object = None
     chunked_judgments: bool = False
+    count_chunks: bool = False
+    count_tokens: Callable[[str], int] | None = None
+    evidence: bool = False  # the gold is passages, whatever it looks like
     merge_urls: bool = False
     ids: Ids | None = None
     conflicts: Conflicts = "error"

@@ -18,7 +18,7 @@ from searchjudge.errors import Note, Place, counted, note, quoted, remedy
 from searchjudge.formats.sheets import composed
 
 _TRACKING = re.compile(r"(utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|mc_[ce]id|igshid|srsltid)=", re.I)
-_ALREADY_PLAIN = r"^https?://[a-z0-9.-]+/[^?]*$"
+_ALREADY_PLAIN = r"^https?://[a-z0-9.-]+/[^?#]*$"
 # A link that is copied from a page of results may lead through the engine, with the page's address in a parameter.
 _REDIRECTS = {
     r"(www\.)?google(\.[a-z]{2,3}){1,2}/url": ("url", "q"),
@@ -52,7 +52,8 @@ def _address(url: str) -> str:
     user, at, host = parts.netloc.rpartition("@")
     host = host.lower().removesuffix(":80" if parts.scheme == "http" else ":443")
     query = "&".join(each for each in parts.query.split("&") if not _TRACKING.match(each))
-    tail = (query and f"?{query}") + (parts.fragment and f"#{parts.fragment}")
+    fragment = parts.fragment.partition(":~:")[0]  # the rest only tells a browser which words to highlight
+    tail = (query and f"?{query}") + (fragment and f"#{fragment}")
     return f"{parts.scheme}://{user}{at}{host}{parts.path or '/'}{tail}"
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array, stretches
-from searchjudge.data.headers import MAYBE_RUNS, QUERY_IDS, is_among
+from searchjudge.data.headers import MAYBE_RUNS, PLACE, QUERY_IDS, is_among, plain
 from searchjudge.data.index import grouped
-from searchjudge.data.runs import LATENCY, Run, TableRun
+from searchjudge.data.runs import LATENCY, ORDER, Run, TableRun
 from searchjudge.errors import SWAPPED, InputError, Note, Place, counted, note, quoted, remedy
 from searchjudge.formats import lists, values
 from searchjudge.formats.columns import LISTS, is_quepids
@@ -105,7 +105,7 @@ def _order(table: Table, reading: Reading) -> str | None:
             raise InputError(
                 f"{table.name} has grades but no rank or score, so {SWAPPED}", in_order, place=Place(table.name)
             )
-        for name in table.extras:
+        for name in (each for each in table.extras if not _places_a_chunk(table, each)):
             cells = table.frame[EXTRA + name]
             cells = cells.str.replace(",", ".").cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
             if cells.dtype.is_numeric() and not cells.has_nulls() and cells.n_unique() > 1:
@@ -120,6 +120,11 @@ def _order(table: Table, reading: Reading) -> str | None:
     return None
 
 
+def _places_a_chunk(table: Table, header: str) -> bool:
+    is_chunks = table.has("text") or not set(PLACE["start"]).isdisjoint(map(plain, table.extras))
+    return is_chunks and any(plain(header) in names for names in PLACE.values())
+
+
 def _is_in_order(table: Table) -> bool:
     """Whether marks stand on a list of results: on links, by colour, or as in Quepid's basic snapshot."""
     is_snapshot = table.headers == ["query", "docid", "rating"] and "snapshot" in stem(table.name).lower()
@@ -129,7 +134,7 @@ def _is_in_order(table: Table) -> bool:
 def _check_one_engine(table: Table, order: str | None) -> None:
     """Without ranks to clash, several engines' results would run together unseen."""
     frame = table.frame
-    for name in table.extras:
+    for name in (each for each in table.extras if not _places_a_chunk(table, each)):
         cells = frame[EXTRA + name]
         if cells.dtype != pl.String or not 2 <= cells.drop_nulls().n_unique() <= 50:
             continue
@@ -171,8 +176,9 @@ def _run(table: Table, order: str | None, reading: Reading) -> Run:
     elif order == "score" and table.has("rank") and frame["rank"].dtype.is_numeric():
         notes += check_trend(table.name, Ranks(starts, frame["rank"].to_numpy()).trend(scores), reading)
     name = frame["run"][0] if table.has("run") else stem(table.name)
-    run = TableRun(name, queries, starts, frame["doc"], as_compared(scores, reading) if order == "score" else -scores)
-    run.spelling, run.notes, run.details = table.spelling, notes, frame
+    falling = as_compared(scores, reading) if order == "score" else -scores
+    run = TableRun(name, queries, starts, frame["doc"], falling)
+    run.spelling, run.notes, run.details = table.spelling, notes, frame.with_columns(pl.Series(ORDER, falling))
     run.has_scores, run.by_position = order == "score", order is None
     return run
 

@@ -11,14 +11,16 @@ import polars as pl
 from searchjudge.data.headers import DOCUMENTS, QUERIES, SHOWN, Names, plain
 from searchjudge.data.runs import id_series
 from searchjudge.errors import InputError, Place, listed, quoted
-from searchjudge.formats import columns, jsons, load, markup, objects, sheets, tools, values
+from searchjudge.formats import columns, evidence, jsons, load, markup, objects, sheets, tools, values
 from searchjudge.formats.files import Source, files_in, is_path, unix_lines
 from searchjudge.formats.options import Reading
+from searchjudge.formats.tables import EXTRA
 
 
 def queries(given: Any, reading: Reading) -> pl.DataFrame:
     """query, query_text and need, then any other columns. Without ids, each query's text is its id."""
-    frame = pl.concat(_frames(given, reading, QUERIES), how="diagonal_relaxed")
+    frame = _questions_of_gold(given, reading)
+    frame = pl.concat(_frames(given, reading, QUERIES), how="diagonal_relaxed") if frame is None else frame
     name = str(given) if is_path(given) else "the queries"
     frame = frame.with_columns(pl.lit(None, pl.String).alias(each) for each in QUERIES if each not in frame.columns)
     frame = frame.with_columns(query=pl.coalesce("query", "query_text")).drop_nulls("query").unique(maintain_order=True)
@@ -42,9 +44,21 @@ def queries(given: Any, reading: Reading) -> pl.DataFrame:
     return frame
 
 
-def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
-    """doc, title, text, url and image for the wanted documents. A large collection is read a block at a time."""
-    ids = wanted.unique().implode()
+def _questions_of_gold(given: Any, reading: Reading) -> pl.DataFrame | None:
+    """With the ids that they have as gold, so that a run collected for them meets it."""
+    try:
+        rows = evidence.gold_rows(given, reading)[1] if evidence.holds_gold(given, reading) else None
+    except InputError:  # its column of evidence means something else
+        return None
+    if rows is None:
+        return None
+    others = {name: name.removeprefix(EXTRA) for name in rows.columns if name.startswith(EXTRA)}
+    return rows.select("query", "query_text", *others).unique("query", keep="first", maintain_order=True).rename(others)
+
+
+def documents(given: Any, wanted: pl.Series | None, reading: Reading) -> pl.DataFrame:
+    """The doc, and what is `SHOWN`, of the wanted documents or of all. A collection is read a block at a time."""
+    is_wanted = pl.lit(True) if wanted is None else pl.col("doc").is_in(wanted.unique().implode())
     found = [pl.DataFrame(schema=dict.fromkeys(DOCUMENTS, pl.String))]
     for frame in _frames(given, reading, DOCUMENTS):
         if "doc" not in frame.columns:
@@ -53,14 +67,17 @@ def documents(given: Any, wanted: pl.Series, reading: Reading) -> pl.DataFrame:
                 kind="missing",
                 place=Place(str(given)),
             )
-        frame = _with_text(_by_matching_id(frame, wanted), str(given) if is_path(given) else "the documents")
+        frame = _with_text(
+            frame if wanted is None else _by_matching_id(frame, wanted),
+            str(given) if is_path(given) else "the documents",
+        )
         if len(frame) and set(SHOWN).isdisjoint(frame.columns):
             raise InputError(
                 f"found no column of text among {listed(frame.columns, 8)}. Call it text.",
                 kind="missing",
                 place=Place(str(given)),
             )
-        found.append(frame.select(each for each in DOCUMENTS if each in frame.columns).filter(pl.col("doc").is_in(ids)))
+        found.append(frame.select(each for each in DOCUMENTS if each in frame.columns).filter(is_wanted))
     return pl.concat(found, how="diagonal").unique("doc", keep="first", maintain_order=True)
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from searchjudge.data.headers import SHOWN
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, without_repeats
-from searchjudge.data.runs import Run
+from searchjudge.data.runs import ORDER, Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.evaluation.notes import on_repeats
 from searchjudge.formats import load
@@ -175,8 +175,10 @@ def rows_of_run(run: Run) -> tuple[pl.DataFrame, int]:
     frame = frame if run.has_scores else frame.drop("score")
     if details is not None:
         kept = [name for name in ("score", "distance") if name in details.columns and name not in frame.columns]
-        extra = details.select(*PAIR, *kept, *_others(details)).unique(PAIR, keep="first")
-        frame = frame.join(extra, on=PAIR, how="left", maintain_order="left")
+        nth = pl.int_range(pl.len()).over(PAIR).alias("nth")  # a document's chunks each have their own text
+        in_order = details.sort(ORDER, descending=True, maintain_order=True) if ORDER in details.columns else details
+        extra = in_order.select(*PAIR, nth, *kept, *_others(details))
+        frame = frame.with_columns(nth).join(extra, on=[*PAIR, "nth"], how="left", maintain_order="left").drop("nth")
     if run.empty:
         frame = pl.concat([frame, pl.DataFrame({"query": run.empty})], how="diagonal")
     return frame.select(pl.lit(run.name).alias("run"), pl.all()), sum(repeats)

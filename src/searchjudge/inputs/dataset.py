@@ -1,6 +1,7 @@
 """What runs are scored against: judgments, with what is known of the queries and the documents."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import merge
 from searchjudge.errors import InputError, Place
 from searchjudge.formats import load, objects, spelling, texts
+from searchjudge.formats.evidence import holds_gold
 from searchjudge.formats.files import KNOWN_SUFFIXES, Source
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import Table
-from searchjudge.inputs.given import is_nothing, several, study_among
+from searchjudge.inputs.evidence import gold_of, read_gold
+from searchjudge.inputs.given import is_nothing, opened, several, study_among
 from searchjudge.inputs.ratings import Ratings, assemble, labels_in, names_a_model, rating_tables
 
 _NOTHING_JUDGED = Judgments.none()
@@ -56,6 +59,8 @@ def read_dataset(
     if judgments is None:
         raise InputError("There are no judgments. Give a path, a dict or a data frame.", kind="missing")
     sources = several(judgments)
+    if (gold := _gold_in(sources, reading)) is not None:
+        return Dataset(gold, None, texts_of_queries, docs, sources=tuple(sources), studies=_studies(sources, reading))
     if len(sources) == 1 and (ready := _as_they_are(sources[0], reading.options)) is not None:
         return Dataset(ready, None, texts_of_queries, docs, chunks)
     if queries is None and hasattr(judgments, "queries_iter"):  # a dataset of ir_datasets has its own
@@ -66,9 +71,33 @@ def read_dataset(
         labels = ratings.label_judgments()
         if ratings.has_grades or not so_far:
             merged = ratings.judgments(fill_with_labels=fill_with_labels and not so_far)
-    studies = tuple(source for each in sources if (source := study_among(each, reading)))
+    studies = _studies(sources, reading)
     sheets = tuple((table, each) for each in sources if (table := load.table_read_from(each, reading)))
     return Dataset(merged, labels, texts_of_queries, docs, chunks, studies, sheets, tuple(sources), fill_with_labels)
+
+
+def _studies(sources: Sequence[object], reading: Reading) -> tuple[Source, ...]:
+    return tuple(source for each in sources if (source := study_among(each, reading)))
+
+
+def _gold_in(sources: Sequence[Any], reading: Reading) -> Judgments | None:
+    """The judgments, if they are evidence."""
+    first, options = sources[0], reading.options
+    if isinstance(first, Judgments):
+        return first if first.evidence is not None else None
+    if type(first) is dict and not options.evidence and type(next(iter(first.values()), None)) is dict:
+        return None
+    if study := study_among(first, reading):
+        from searchjudge.study import shelf
+
+        with opened(study) as held:
+            return None if (rows := shelf.gold(held)) is None else gold_of(study.name, rows)
+    if not options.evidence and (options.columns or options.chunks is not None or not holds_gold(first, reading)):
+        return None
+    for name in ("chunks", "grades", "catalogue", "model_labels", "assessor"):
+        if not is_nothing(getattr(options, name)):
+            raise InputError("does not go with gold that is evidence.", subject=name)
+    return read_gold(sources, reading)
 
 
 def read_ratings(judgments: object, reading: Reading) -> Ratings:

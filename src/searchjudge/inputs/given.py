@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from searchjudge.data.judgments import Judgments
+from searchjudge.data.retrieved import is_reply
 from searchjudge.data.runs import Run
 from searchjudge.formats import columns, load, objects
 from searchjudge.formats.files import Source, files_in, is_path, stem
@@ -50,7 +51,9 @@ def several(given: Any) -> list[Any]:
 def is_whole(item: Any) -> bool:
     """Whether an item is a whole input, and not one query's entry or one record."""
     if isinstance(item, dict | Mapping):
-        holds_results = isinstance(next(iter(item.values()), None), _RESULTS)
+        holds_results = isinstance(next(iter(item.values()), None), _RESULTS) or objects.is_frame(
+            next(iter(item.values()), None)
+        )
         return holds_results and not columns.is_header(list(map(str, item)))
     is_matrix = getattr(item, "ndim", 0) == 2
     is_ours = load.is_file(item) or isinstance(item, Loaded | Run | Judgments)
@@ -69,7 +72,9 @@ def is_of_ranx(item: Any) -> bool:
 def is_named_run(item: Any) -> bool:
     """In a dict, text is a run's path if it looks like one, and else a query's only result."""
     if type(item) is dict:
-        return is_whole(item)
+        return is_whole(item) and not is_reply(item)
+    if objects.is_frame(item):  # one query's results do not name it
+        return "query" in columns.roles_of(objects.frame_of(item.head(1) if hasattr(item, "head") else item).columns)
     if isinstance(item, str):
         return os.path.exists(item) or (stem(item) != item and "://" not in item) or item == "-"
     if isinstance(item, list) and item and objects.is_record(item[0]):  # a run's records each name their query

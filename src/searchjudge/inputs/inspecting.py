@@ -14,6 +14,7 @@ import polars as pl
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note
 from searchjudge.formats import bare_lists, columns, jsons, load, markup, sheets, texts
+from searchjudge.formats.evidence import holds_chunks, holds_gold
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
@@ -21,6 +22,8 @@ from searchjudge.formats.tables import Table
 from searchjudge.inputs.converting import what_it_holds
 from searchjudge.inputs.dataset import read_dataset
 from searchjudge.inputs.loading import load_runs, with_runs
+from searchjudge.inputs.runs import has_offsets
+from searchjudge.inputs.sources import PROSE
 from searchjudge.results.inspection import InspectedFile
 
 _DOCUMENTS = ("doc", "corpus", "collection", "passage", "segment", "chunk", "product", ".all")
@@ -64,6 +67,10 @@ def _one(given: Any, reading: Reading) -> _Found:
     try:
         source = load.source_of(given, reading)
         found.file = replace(found.file, format=_format(source))
+        if source.binary != "study" and holds_gold(given, reading):
+            return _evidence(found, given, reading)
+        if Path(source.name).suffix.lower() in PROSE:
+            return _Found(replace(found.file, kind="documents", format="text", rows=1))
         try:
             if not source.binary and (markup.entries(source) is not None or _is_id_and_text(source)):
                 return _texts(found, given, reading)
@@ -76,6 +83,21 @@ def _one(given: Any, reading: Reading) -> _Found:
             raise
     except InputError as error:
         found.file.problems.append(Note(error.message))
+    return found
+
+
+def _evidence(found: _Found, given: Any, reading: Reading) -> _Found:
+    dataset, is_both = read_dataset(given, reading), holds_chunks(given, reading)
+    gold, runs = dataset.judgments, with_runs(dataset, None, reading).runs if is_both else []
+    found.judged, found.answered = set(gold.queries), {run.name: {*run.answered(), *run.empty} for run in runs}
+    found.file = replace(
+        found.file,
+        kind="both" if is_both else "judgments",
+        format=f"{found.file.format} of evidence",
+        rows=len(gold),
+        queries=gold.query_count,
+        runs=list(found.answered),
+    )
     return found
 
 
@@ -112,7 +134,7 @@ def _read(found: _Found, given: Any, reading: Reading) -> None:
             *run.scan(lambda block: (block.queries, len(block.docs), block.repeats)), strict=True
         )
         found.answered[run.name], rows = {*pl.concat(queries), *run.empty}, rows + sum(counts)
-        if sum(repeats):
+        if sum(repeats) and not has_offsets(run):
             text = f"{run.name} lists a document again for the same query {counted(sum(repeats), 'time')}."
             found.file.problems.append(note("merged", text, place=Place(found.file.file)))
         notes += run.notes

@@ -1,6 +1,6 @@
 """A dataset and runs, read so that their ids meet."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,11 +17,14 @@ from searchjudge.formats.options import DEFAULTS, Options, Reading
 from searchjudge.formats.tables import Table
 from searchjudge.inputs import drift
 from searchjudge.inputs.dataset import Dataset, read_dataset
+from searchjudge.inputs.evidence import placed_chunks, placed_gold
 from searchjudge.inputs.file_names import marked_sheet
 from searchjudge.inputs.given import is_nothing, several
 from searchjudge.inputs.matrices import as_pairs
 from searchjudge.inputs.runs import read_runs
 from searchjudge.inputs.scope import scoped
+from searchjudge.inputs.sources import Sources, read_sources
+from searchjudge.measures.names import FOR_EVIDENCE, Names, parse_all
 from searchjudge.measures.registry import Measure
 
 _PADDED = r"^0+([0-9]+)$"
@@ -52,7 +55,16 @@ class Inputs:
         rules = self.runs[0].spelling if self.runs else ()  # they are the same for all
         if "links" in rules and "twins" not in rules and self.tables():
             notes += spelling.twin_note(pl.concat(table.select(PAIR) for table in self.tables()))
-        return notes + self.chunk_notes() if self.dataset.chunks else notes
+        notes += self.chunk_notes() if self.dataset.chunks else []
+        return [*notes, self._on_cutoffs()] if any(run.from_chunks for run in self.runs) else notes
+
+    def _on_cutoffs(self) -> Note:
+        if self.reading.options.count_chunks:
+            return note(
+                "assumption", "Cutoffs count chunks. A document's later chunks keep their places, and gain nothing."
+            )
+        text = "Cutoffs count documents, each at the place of its best chunk."
+        return note("assumption", text, remedy("To count chunks", count_chunks=True))
 
     def chunk_notes(self) -> list[Note]:
         separator = self.dataset.chunks and self.dataset.chunks.separator
@@ -80,10 +92,20 @@ class Inputs:
 
 
 def options_for(measures: Iterable[Measure], keywords: Mapping[str, Any]) -> Options:
-    """A diversity measure has the judgments read by subtopic, unasked."""
+    """A diversity measure has the judgments read by subtopic, and a measure of evidence as passages, unasked."""
     if any(each.definition.subtopics for each in measures):
         keywords = {**keywords, "subtopics": True}
+    if any(each.definition.evidence for each in measures):
+        keywords = {**keywords, "evidence": True}
     return Options(**keywords) if keywords else DEFAULTS
+
+
+def measures_for(
+    judgments: Judgments, named: Names, parsed: list[Measure], usual: Sequence[str] = FOR_EVIDENCE
+) -> list[Measure]:
+    """Evidence has its own usual measures."""
+    is_usual = judgments.evidence is not None and not parse_all(named, ())
+    return parse_all(None, usual) if is_usual else parsed
 
 
 def load(
@@ -108,7 +130,7 @@ def load(
 def for_scoring(inputs: Inputs, over: object, *, open_queries: bool = False) -> Inputs:
     """With the queries that count. `open_queries` adds those that were pooled but have no grade yet."""
     dataset, notes = inputs.dataset, list[Note]()
-    if inputs.tables():
+    if inputs.tables() and dataset.judgments.evidence is None:
         drift.check_queries(dataset, inputs.runs, in_studies=True)
         notes = drift.on_changed(drift.changed_pairs(dataset, inputs.runs, inputs.reading))
     judgments = scoped(
@@ -173,6 +195,11 @@ def with_runs(dataset: Dataset, given: object, reading: Reading) -> Inputs:
         dataset = _numbered_as(dataset, lambda: dataset.judgments.queries)
     runs = read_runs(given, dataset, reading)
     reading.check_columns()
+    if dataset.judgments.evidence is not None:
+        sources = None if dataset.docs is None else Sources(read_sources(dataset.docs, reading))
+        gold = dataset.judgments if sources is None else placed_gold(dataset.judgments, sources)
+        chunks: list[Run] = [placed_chunks(run, gold, sources, reading) for run in runs]
+        return Inputs(replace(dataset, judgments=gold, docs=None), chunks, reading)
     _check_bare_lists(dataset, runs, reading)
     dataset = _numbered_as(dataset, lambda: runs[0].answered())
     rules = reading.options.spelling.union(dataset.judgments.spelling, *[run.spelling for run in runs])

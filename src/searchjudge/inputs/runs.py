@@ -9,10 +9,12 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.headers import PLACE
 from searchjudge.data.runs import RespelledRun, Run, TableRun
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import load
 from searchjudge.formats.columns import LISTS
+from searchjudge.formats.evidence import chunk_table, columns_among, holds_chunks
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.options import Reading
 from searchjudge.formats.table_runs import runs_in
@@ -42,12 +44,23 @@ def read_runs(given: Any, dataset: Dataset, reading: Reading) -> list[Run]:
     else:
         found = [(run, item) for item in several(given) for run in _read(item, dataset, reading, None)]
     runs = _told_apart(found) if len(found) > 1 else [found[0][0]]
-    return [_as_documents(run, dataset, reading) for run in runs] if dataset.chunks else runs
+    is_by_document = dataset.is_judged and dataset.judgments.evidence is None
+    return [
+        _as_documents(run, dataset, reading) if dataset.chunks or (is_by_document and has_offsets(run)) else run
+        for run in runs
+    ]
+
+
+def has_offsets(run: Run) -> bool:
+    """Its results are then chunks, even where each goes by its document's id."""
+    return run.details is not None and {"start", "end"} <= set(columns_among(run.details.columns, PLACE))
 
 
 def _read(item: Any, dataset: Dataset, reading: Reading, name: str | None) -> list[Run]:
     if isinstance(item, Run):
         return [item]
+    if dataset.judgments.evidence is not None and (table := chunk_table(item, reading, name or "run")) is not None:
+        return load.runs(table, reading, stem(os.fspath(item)) if is_path(item) else name or "run")
     if type(item) is dict:
         return load.runs(item, reading, name or "run")
     if is_transformer(item):
@@ -73,6 +86,8 @@ def _own_runs(dataset: Dataset, reading: Reading) -> list[Found]:
     name, sheets = dataset.judgments.name, dataset.sheets
     if kept := [(run, None) for source in dataset.studies for run in _whole_runs(source)]:
         return list(kept)
+    if dataset.judgments.evidence is not None and not dataset.studies and holds_chunks(dataset.sources[0], reading):
+        return [(run, dataset.sources[0]) for run in _read(dataset.sources[0], dataset, reading, None)]
     if not dataset.is_judged:
         raise InputError("There are no runs. Give a path, a dict or a data frame.", kind="missing")
     if not sheets or sheets[0][1] is not dataset.sources[0] or not sheets[0][0].holds_results:
@@ -137,9 +152,12 @@ def _add(found: list[Found], run: Run, source: object) -> None:
 
 def _as_documents(run: Run, dataset: Dataset, reading: Reading) -> Run:
     chunks = dataset.chunks
-    assert chunks is not None
-    mapped = RespelledRun(run, run.spelling, lambda ids: ids, lambda ids: chunks.documents(ids, reading.unknown_chunks))
-    mapped.from_chunks = mapped.merges = True
+
+    def documents(ids: pl.Series) -> pl.Series:
+        return chunks.documents(ids, reading.unknown_chunks) if chunks else ids
+
+    mapped = RespelledRun(run, run.spelling, lambda ids: ids, documents)
+    mapped.from_chunks, mapped.merges = True, not reading.options.count_chunks
     return mapped
 
 

@@ -54,7 +54,7 @@ def with_text(evidence: Evidence, inputs: Inputs) -> Evidence:
         with opened(source) as study:
             known.append(study.queries())
     shown = described(inputs, pl.concat([evidence.tops.select(PAIR), evidence.todo]))  # the collection is read once
-    titles = shown.head(len(evidence.tops)).select(TITLE).to_series()
+    titles = evidence.tops["title"].fill_null(shown.head(len(evidence.tops)).select(TITLE).to_series())
     return replace(
         evidence,
         queries=evidence.queries.with_columns(_first_known(evidence.queries, ["query"], "query_text", known)),

@@ -11,6 +11,7 @@ from searchjudge.measures.registry import DEFINITIONS, SPELLINGS, Definition, Me
 Names = str | Measure | Iterable[object] | None
 
 DEFAULT = ("nDCG@10", "AP", "P@10", "R@100", "RR", "Judged@10")
+FOR_EVIDENCE = ("SpanRecall@5", "SpanRecall(chars=2000)", "SpanPrecision@5", "SpanIoU@5", "EvidenceRecall@5", "RR")
 
 _NOTATION = re.compile(
     r"(?P<name>[^(@]+?)\s*(?:\((?P<before>.*)\))?\s*(?:@\s*(?P<at>[^(]+?))?\s*(?:\((?P<after>.*)\))?(?:-l(?P<rel>\d+))?"

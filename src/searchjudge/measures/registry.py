@@ -63,6 +63,7 @@ class Definition:
     subtopics: bool
     lower_is_better: bool
     parts: tuple[str, ...]
+    evidence: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the signature, whose annotations hold lambdas."""
@@ -111,6 +112,8 @@ def _rule(annotation: Any) -> Must | None:
     return _SWITCH if annotation is bool else _NUMBER if annotation in (int, float) else None
 
 
+# For these, a chunk is relevant if it overlaps gold. Others would need to know how many such chunks there are.
+_NEED_NO_IDEAL = ("P", "RR", "Success", "Hits", "DCG", "RBP", "NumQ", "NumRet", "NumRelRet")
 DEFINITIONS: dict[str, Definition] = {}
 SPELLINGS: dict[str, tuple[Definition, Mapping[str, Any]]] = {}
 
@@ -131,6 +134,7 @@ def measure(
     subtopics: bool = False,
     lower_is_better: bool = False,
     parts: Iterable[str] = (),
+    evidence: bool = False,
 ) -> Callable[[Function], Function]:
     """Declare a function as a measure. Its signature gives the parameters, and its docstring the explanation.
 
@@ -147,6 +151,7 @@ def measure(
     subtopics: the judgments must be read by subtopic.
     lower_is_better: the best run has the least.
     parts: measures that `explain` shows beside this one.
+    evidence: the gold must be read as passages, whose overlaps with the chunks are in `ranked.coverage`.
 
     >>> @sj.measure("Hits2")
     ... def squared_hits(hits):
@@ -158,7 +163,7 @@ def measure(
     def declare(function: Function) -> Function:
         names = dict(aliases) if isinstance(aliases, Mapping) else {alias: {} for alias in aliases}
         definition = Definition(
-            name, function, names, at, summary, shape, tie_aware, subtopics, lower_is_better, tuple(parts)
+            name, function, names, at, summary, shape, tie_aware, subtopics, lower_is_better, tuple(parts), evidence
         )
         for spelling in (name, *names):
             taken = SPELLINGS.get(plain(spelling))
@@ -212,6 +217,22 @@ class Measure:
 
     def __call__(self, ranked: Ranked) -> PerQuery:
         definition, values = self.definition, self.values
+        if (
+            ranked.coverage is not None
+            and not definition.evidence
+            and definition.name not in _NEED_NO_IDEAL
+            and not ranked.coverage.is_exact
+        ):
+            raise InputError(
+                f"{self.label} needs to know all relevant chunks, but the gold is evidence, which any chunking "
+                f"may cut. "
+                "Use SpanRecall, EvidenceRecall, SpanPrecision or SpanIoU; or P, RR or Success.",
+                kind="option",
+            )
+        if values["judged_only"] and ranked.coverage is not None:
+            raise InputError(
+                f"{self.label}: against evidence, no chunk is unjudged. Leave out judged_only.", kind="option"
+            )
         if values["judged_only"]:
             ranked = ranked.condensed()
         if "k" not in definition.own:

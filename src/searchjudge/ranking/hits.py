@@ -10,6 +10,7 @@ import polars as pl
 
 from searchjudge.data.arrays import Array, distinct, places, spans, starts_of
 from searchjudge.data.judgments import Judgments
+from searchjudge.ranking.coverage import Coverage
 
 Depth = int | Array | None  # one cutoff, a cutoff for each query, or the whole list
 Discount = Callable[[Array], Array]
@@ -36,7 +37,10 @@ class Ranked:
     `query`, `rank`, `grade` and `row` (the pair's row in the judgments) have one entry for each such document, and
     `retrieved` has one for each judged query. Where scores tie, `ties` has two rows: the first rank of each document's
     tie group, and the group's size. With `average`, `count` and `weights` are expected values over all their orders.
+    Where gold is evidence, the documents are the chunks that overlap it, and `coverage` says by how much.
     """
+
+    coverage: Coverage | None = None
 
     def __init__(
         self,
@@ -103,6 +107,10 @@ class Ranked:
             first, size, group = kept.tie_groups()
             ties = np.stack([rank[first][group], size[group]])
         return Ranked(self.judgments, kept.query, rank, kept.row, kept.sum(), ties, average=self.average)
+
+    def grades_at(self, query: Array, rank: Array) -> Array:
+        """For any (query, rank), the grade there, or 0."""
+        return self.sum_down_to(query, rank, self.grade) - self.sum_down_to(query, rank - 1, self.grade)
 
     def regraded(self, judgments: Judgments) -> "Ranked":
         """The same ranking against other grades for the same pairs."""

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array, descending, floats, joined, spans, starts_of
+from searchjudge.data.evidence import ChunkRun
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Block, MappingRun, Run, id_series, portions
+from searchjudge.ranking.coverage import Coverage
 from searchjudge.ranking.hits import Ranked
 
 
@@ -35,6 +37,11 @@ class Joined:
 
 def join(judgments: Judgments, run: Run, *, average: bool = False) -> Joined:
     """Where each judged document landed. Equal scores are ordered by document id, descending by bytes."""
+    if isinstance(run, ChunkRun):
+        coverage = Coverage(judgments, run)
+        ranked = Ranked(judgments, *coverage.hits(), coverage.count)
+        ranked.coverage = coverage
+        return Joined(ranked, coverage.unjudged_queries, 0)
     if isinstance(run, MappingRun):
         return assemble(judgments, _find_in_mappings(judgments, run), average=average)
     return assemble(judgments, run.scan(finder(judgments)), average=average)

@@ -8,7 +8,7 @@ import numpy as np
 from searchjudge.data.arrays import Array
 from searchjudge.errors import counted
 from searchjudge.render import points
-from searchjudge.results.ranks import Curves
+from searchjudge.results.ranks import Budgets, Curves
 
 LEFT, TOP, WIDTH, HEIGHT = 46, 10, 300, 190  # of the area inside the axes
 OTHERS = "other"  # the style of the lines that are too many to tell apart
@@ -61,6 +61,19 @@ def mean_curves(result: Curves, names: Sequence[str]) -> Chart:
     return chart
 
 
+def budget_curves(budgets: Budgets, names: Sequence[str]) -> list[Chart]:
+    found = []
+    for label, sizes, runs in (
+        ("Budget in characters", budgets.chars, budgets.by_chars),
+        ("Chunks, k", budgets.ks, budgets.by_k),
+    ):
+        if sizes:
+            found.append(chart := Chart("", label, "Mean SpanRecall", (0, sizes[-1]), x_ticks=_whole(sizes[-1])))
+            for name, values in sorted(runs.items(), key=lambda each: each[0] in names):
+                chart.add_line(names.index(name) if name in names else OTHERS, sizes, values)
+    return found
+
+
 def query_curves(result: Curves, names: Sequence[str], query: str, title: str) -> list[Chart]:
     """Its raw curves, and its interpolated ones."""
     raw = Chart(f"{title}: raw", "Recall", "Precision, labelled with k")
@@ -105,4 +118,4 @@ def _round_up(value: float) -> float:
 
 
 def _whole(count: int) -> list[int]:
-    return list(range(0, count + 1, max(int(_round_up(count / 8)), 1)))
+    return list(range(0, count + 1, max(int(_round_up(count / (8 if count < 1000 else 5))), 1)))

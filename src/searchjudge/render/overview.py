@@ -15,20 +15,20 @@ _IS = {BETTER: "is better", WORSE: "is worse", UNCLEAR: "shows no clear differen
 
 def sentences(overview: Overview, digits: int) -> list[str]:
     """The first is the headline."""
-    if not overview.graded:
+    if not overview.is_judged:
         return ["Nothing is judged yet.", "Scores appear with the first grade."]
     if not overview.verdicts:
         score = shown(overview.means[overview.measure][0], digits)
         headline = (
             f"{overview.baseline} scores {score} on {overview.measure}, over {counted(overview.queries, 'query')}."
         )
-        return [headline, _on_unjudged(overview)]
+        return [headline, *_on_unjudged(overview)]
     main = min(overview.verdicts, key=lambda each: (each.verdict != BETTER, each.verdict != NEEDS_JUDGING))
     others = [each for each in overview.verdicts if each is not main]
     return [
         _headline(overview, main),
         _evidence(overview, main, digits) + (f" {_on_others(overview, others)}" if others else ""),
-        _on_unjudged(overview),
+        *_on_unjudged(overview),
     ]
 
 
@@ -36,7 +36,7 @@ def _headline(overview: Overview, main: Verdict) -> str:
     new, old, count = main.candidate, main.baseline, len(overview.names)
     if main.verdict == BETTER:
         is_first = count > 2 and overview.places[overview.names.index(new)] == 1
-        so_far = " so far" if overview.unjudged.any() and overview.unjudged_are != "irrelevant" else ""
+        so_far = " so far" if overview.waits_for_grades else ""
         return f"{new} is better than {old}{f', and scores highest of the {count} runs{so_far}' if is_first else ''}."
     if main.verdict == NEEDS_JUDGING:
         return f"It is too early to say whether {new} is better than {old}."
@@ -57,12 +57,15 @@ def _turned(each: Verdict) -> Verdict:
 
 
 def _evidence(overview: Overview, each: Verdict, digits: int) -> str:
-    each = _turned(each) if each.verdict == UNCLEAR and each.difference < 0 else each
+    each = (
+        _turned(each)
+        if each.difference < 0 and (each.verdict == UNCLEAR or (each.verdict == WORSE and overview.verdicts[1:]))
+        else each
+    )
     means, names = overview.means[each.measure], overview.names
     new, old = (shown(means[names.index(name)], digits) for name in (each.candidate, each.baseline))
-    scores = (
-        f"scores {'an estimated ' if overview.unjudged_are == 'estimated' else ''}{new} against {old} on {each.measure}"
-    )
+    about = "an estimated " if overview.unjudged_are == "estimated" else ""
+    scores = f"scores {about}{new} on {each.measure}, against {old} for {each.baseline}"
     if each.verdict == NEEDS_JUDGING:
         return (
             f"So far {each.candidate} {scores}, but it needs judging: the grades that are missing could make the "
@@ -97,18 +100,19 @@ def _on_others(overview: Overview, others: list[Verdict]) -> str:
     return f"In all, against {overview.baseline}: {', '.join(f'{count} {verdict}' for verdict, count in tally)}."
 
 
-def _on_unjudged(overview: Overview) -> str:
-    top = f"top {overview.depth}"
+def _on_unjudged(overview: Overview) -> list[str]:
+    if overview.unjudged_are == "none":
+        return []
     if not overview.unjudged.any():
-        return f"Every result in the {top} is judged."
+        return [f"Every result in the top {overview.depth} is judged."]
     if overview.unjudged_are == "irrelevant":
-        return "Results that the judgments do not list count as irrelevant."
+        return ["Results that the judgments do not list count as irrelevant."]
     said = f"{most_unjudged(overview)}."
     if overview.unjudged_are == "estimated":
-        return f"{said} Those are estimated from a sample."
+        return [f"{said} Those are estimated from a sample."]
     if overview.verdicts and not overview.needs_judging:
-        return f"{said} No grades for those could change the verdict."
-    return f"{said} An unjudged result scores nothing, which holds its run back."
+        return [f"{said} No grades for those could change the verdict."]
+    return [f"{said} An unjudged result scores nothing, which holds its run back."]
 
 
 def most_unjudged(overview: Overview) -> str:
@@ -119,4 +123,4 @@ def most_unjudged(overview: Overview) -> str:
         f"{overview.names[worst]} has no grade for {overview.unjudged[worst]:,} of its {count} in the top "
         f"{overview.depth} ({percent(shares[worst])})"
     )
-    return f"{said}, and {counted(others, 'other run')} for some" if others else said
+    return f"{said}. Some results of {counted(others, 'other run')} have none either" if others else said

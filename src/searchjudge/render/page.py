@@ -21,7 +21,7 @@ from searchjudge.results.report import Report
 DIGITS = 3
 MOST_COLUMNS = 6  # of fractions, which is what a printed page has room for
 _STYLES = ("base.css", "results.css")
-_SCRIPTS = ("dom.js", "pair.js", "tables.js", "queries.js", "rankings.js", "results.js", "report.js")
+_SCRIPTS = ("dom.js", "pair.js", "tables.js", "queries.js", "evidence.js", "rankings.js", "results.js", "report.js")
 
 
 @cache
@@ -33,7 +33,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    environment.filters |= {"counted": counted, "narrowed": _narrowed, "printable": printable}
+    environment.filters |= {"breakable": _breakable, "counted": counted, "narrowed": _narrowed, "printable": printable}
     environment.globals |= {"area": charts}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
@@ -43,9 +43,14 @@ def fragment(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
+def _breakable(label: str) -> Markup:
+    """A measure's name, which may go on a second line from its parameters on."""
+    return Markup("<wbr>(").join(label.split("("))
+
+
 def _narrowed(view: View) -> Iterator[View]:
     """A table with many wide columns, as several that each repeat its first."""
-    is_wide = any(len(str(cell)) > 8 for row in view.rows[:1] for cell in row[max(view.left, 1) :])
+    is_wide = any(isinstance(cell, str) and len(cell) > 8 for row in view.rows[:1] for cell in row[max(view.left, 1) :])
     if not is_wide or view.left > 1 or len(view.headers) <= MOST_COLUMNS + 1:
         yield view
         return

@@ -20,7 +20,7 @@ from searchjudge.errors import InputError, Note, Place, counted, listed, note, o
 from searchjudge.render import points
 from searchjudge.render.points import MOST_LINES, MOST_PANELS
 from searchjudge.render.views import printable
-from searchjudge.results.ranks import Curves
+from searchjudge.results.ranks import Budgets, Curves
 
 _COLOURS = ("#0072B2", "#D55E00", "#007A58", "#000000", "#B8578F", "#B87A00", "#3A92C4", "#666666")
 _MARKERS = "os^Dv<P>"
@@ -56,6 +56,8 @@ def _frame(axes: Axes, title: str, *, interpolated: bool) -> None:
 def curves(result: Curves, kind: PlotKind, queries: Sequence[str] = ()) -> Figure:
     """A row of panels for each query, raw and interpolated, then the runs' mean curves."""
     one_of("kind", kind, get_args(PlotKind))
+    if result.budgets:
+        return _against_budget(result.budgets, points.highest(result))
     known = result.queries.to_list()
     if unknown := [query for query in queries if query not in known]:
         raise InputError(f"There is no judged query {quoted(unknown[0])}. There are {listed(result.queries)}.")
@@ -118,6 +120,23 @@ def _legend(figure: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
     rows = sum(label.count("\n") + 1 for label in labels) / across
     figure.set_figheight(figure.get_figheight() + 0.18 * max(rows - 1, 0))
     figure.legend(lines, labels, loc="outside lower center", ncols=across, handlelength=3.5)
+
+
+def _against_budget(budgets: Budgets, names: Sequence[str]) -> Figure:
+    panels = [("Budget in characters", budgets.chars, budgets.by_chars), ("Chunks, k", budgets.ks, budgets.by_k)]
+    panels = [each for each in panels if each[1]]
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(3.7 * len(panels), 3.5), layout="constrained")
+        for axes, (label, sizes, runs) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+            lines = [
+                axes.plot(sizes, runs[name], **line_style(at), markevery=max(len(sizes) // 12, 1))[0]
+                for at, name in enumerate(names)
+            ]
+            axes.set(xlim=(0, None), ylim=(-0.03, 1.03), xlabel=label, ylabel="Mean SpanRecall")
+            axes.xaxis.get_major_locator().set_params(integer=True)
+            axes.grid(color="#e4e4e4", linewidth=0.6)
+        _legend(figure, lines, names)
+    return figure
 
 
 def _against_k(result: Curves, queries: Sequence[str] | None) -> Figure:

@@ -16,7 +16,7 @@ MOST_BARS = 120
 
 def highest(result: Curves) -> list[str]:
     """The runs that get a line of their own."""
-    means = result.mean
+    means = result.budgets.by_k if result.budgets else result.mean
     return sorted(means, key=lambda name: -sum(means[name]))[:MOST_LINES] if len(means) > MOST_LINES else list(means)
 
 

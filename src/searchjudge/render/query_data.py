@@ -11,6 +11,7 @@ from searchjudge.data.headers import SHOWN
 from searchjudge.results.report import Report
 
 LONGEST = {"title": 300, "text": 3000}
+_PASSAGE = ("label", "text", "size", "found")
 
 
 def _units(values: Array, digits: int) -> list[Any]:
@@ -24,7 +25,6 @@ def of_report(report: Report, digits: int, scale: Mapping[float, str]) -> dict[s
     runs, group = [evidence.names.index(name) for name in overview.sides], np.zeros(len(evidence.queries), int)
     for at, each in enumerate(report.groups):
         group[each.queries] = at
-    is_open = overview.unjudged_are != "irrelevant" and report.unjudged.any()
     texts = evidence.queries["query_text"].str.head(LONGEST["title"])
     return {
         "runs": overview.sides,
@@ -33,15 +33,16 @@ def of_report(report: Report, digits: int, scale: Mapping[float, str]) -> dict[s
         "scale": list(scale.items()),
         "isSmall": report.is_small,
         "depth": evidence.depth,
-        "rankings": rankings(evidence.tops, overview.sides),
+        "rankings": rankings(evidence.tops, overview.sides, report.passages),
         "ids": evidence.queries["query"].to_list(),
         "texts": texts.to_list() if texts.count() else None,
         "groups": [each.name for each in report.groups],
         "group": group.tolist() if report.groups else None,
-        "unjudged": report.unjudged[runs].tolist() if is_open else None,
+        "unjudged": report.unjudged[runs].tolist() if overview.waits_for_grades else None,
         "measures": [
             {
                 "label": label,
+                "isEstimate": label in report.estimated,
                 "values": _units(values[runs], digits),
                 "changes": _units(values[runs[1:]] - values[runs[0]], digits),
             }
@@ -50,8 +51,14 @@ def of_report(report: Report, digits: int, scale: Mapping[float, str]) -> dict[s
     }
 
 
-def rankings(rows: pl.DataFrame, names: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """For each query, its `docs` and, for each run, a list of rank and place among the docs."""
+def rankings(
+    rows: pl.DataFrame, names: Sequence[str], passages: pl.DataFrame | None = None
+) -> dict[str, dict[str, Any]]:
+    """For each query, its `docs` and, for each run, a list of rank and place among the docs.
+
+    With `passages`, it has those for each run too, and a chunk's title is its text.
+    """
+    rows = rows if passages is None else rows.rename({"title": "text"})
     shown = [name for name in SHOWN if name in rows.columns]
     rows = rows.with_columns(pl.col(name).str.head(longest) for name, longest in LONGEST.items() if name in shown)
     found: dict[str, dict[str, Any]] = {}
@@ -63,4 +70,9 @@ def rankings(rows: pl.DataFrame, names: Sequence[str]) -> dict[str, dict[str, An
             fields = zip(["grade", *shown], known, strict=True)
             own["docs"].append({"doc": doc} | {name: value for name, value in fields if value is not None})
         own["lists"][names.index(run)].append((rank, places[query, doc]))
+    for run, query, *passage in [] if passages is None else passages.select("run", "query", *_PASSAGE).iter_rows():
+        own = found.setdefault(query, {"docs": [], "lists": [[] for _ in names]})
+        own.setdefault("passages", [[] for _ in names])[names.index(run)].append(
+            dict(zip(_PASSAGE, passage, strict=True))
+        )
     return found

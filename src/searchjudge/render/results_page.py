@@ -37,11 +37,11 @@ def results_parts(report: Report, digits: int) -> dict[str, Any]:
     overview, comparison = report.overview, report.comparison
     changes = [report.evidence.change(each.baseline, each.candidate, each.measure) for each in overview.leading]
     reach = max((float(np.abs(each).max()) for each in changes), default=0)
-    names, found, fewer_digits = points.highest(report.curves), titled(report)[0], max(digits - 1, min(digits, 2))
-    plotted = found.queries.to_list() if report.is_small and overview.queries <= points.MOST_PANELS else []
+    fewer_digits = max(digits - 1, min(digits, 2))
     return {
         "overview": overview,
         "sentences": sentences(overview, digits),
+        "estimated": report.estimated,
         "meaning": report.descriptions[overview.measure].meaning,
         "standings": [_standing(report, at, digits) for at in overview.places.argsort(kind="stable").tolist()],
         "groups": [(each, _group_means(report, each, digits)) for each in report.groups],
@@ -55,18 +55,24 @@ def results_parts(report: Report, digits: int) -> dict[str, Any]:
         ],
         "bar_size": -(-overview.queries // points.MOST_BARS),
         "extremes": _extremes(report, digits),
-        "legend": names,
-        "curves": [
-            charts.mean_curves(found, names),
-            *(chart for query in plotted for chart in charts.query_curves(found, names, query, short(query, 120))),
-        ],
-        "on_relevance": _on_relevance(report),
-        "interpolated": curves.parts(found, fewer_digits),
+        "curves": report.curves and _curves(report, fewer_digits),
+        "on_relevance": on_relevance(report),
         "by_rank": rank_parts(report, fewer_digits),
         "tests": [*comparisons.detail_views(comparison, digits), comparisons.how(comparison)] if comparison else [],
         "all_groups": _all_groups(report, digits),
         "notes": plain_notes(report.notes),
     }
+
+
+def _curves(report: Report, digits: int) -> dict[str, Any]:
+    found = titled(report)[0]
+    names = points.highest(found)
+    shown_with = {"legend": names, "tables": curves.parts(found, digits), "is_by_budget": found.budgets is not None}
+    if found.budgets:
+        return shown_with | {"pairs": charts.budget_curves(found.budgets, names)}
+    plotted = found.queries.to_list() if report.is_small and len(found.queries) <= points.MOST_PANELS else []
+    pairs = [chart for query in plotted for chart in charts.query_curves(found, names, query, short(query, 120))]
+    return shown_with | {"mean": charts.mean_curves(found, names), "pairs": pairs}
 
 
 def plain_notes(notes: Iterable[Note]) -> list[str]:
@@ -82,9 +88,10 @@ def _query_titles(queries: pl.DataFrame) -> pl.Series:
     return titles if titles.is_unique().all() else queries["query"]
 
 
-def titled(report: Report) -> tuple[Curves, RankTable]:
+def titled(report: Report) -> tuple[Curves, RankTable | None]:
     """The curves and the table by rank. In a small study, queries go by their text."""
-    if not report.is_small:
+    assert report.curves is not None
+    if not report.is_small or report.table is None:
         return report.curves, report.table
     titles, pool = _query_titles(report.evidence.queries), report.table.pool
     if pool is not None:
@@ -93,7 +100,8 @@ def titled(report: Report) -> tuple[Curves, RankTable]:
 
 
 def rank_parts(report: Report, digits: int) -> list[Part]:
-    table = titled(report)[1]
+    if report.table is None or (table := titled(report)[1]) is None:
+        return []
     if report.is_small:
         return table_parts(table, digits)
     return [means_view(replace(table, cutoffs=table.cutoffs or USUAL_CUTOFFS), digits)]
@@ -137,10 +145,14 @@ def _mean(report: Report, at: int, label: str, verdict: Verdict | None, digits: 
         _how_averaged(report, mean, overview.queries, digits),
         f"On other queries like these, its 95% interval is {span(report.limits[label][at], digits, sign=False)}.",
         *([f"Unjudged results score nothing here. Judging them could lift it to {shown(most, digits)}."] * is_open),
+        *(
+            ["It is an estimate, from a sample of the unjudged results. The interval allows for that."]
+            * (label in report.estimated)
+        ),
         *(_test(report, verdict, digits) if verdict else []),
     ]
     return Figure(
-        shown(mean, digits),
+        "~" * (label in report.estimated) + shown(mean, digits),
         mean,
         working,
         verdict.verdict if verdict else "",
@@ -225,12 +237,12 @@ def _extremes(report: Report, digits: int) -> dict[str, Any]:
     }
 
 
-def _on_relevance(report: Report) -> str:
+def on_relevance(report: Report) -> str:
     overview, said = report.overview, []
     if report.evidence.top_grade > 1:
         said.append(f"Here, relevant means a grade of {report.rel:g} or more.")
-    if overview.unjudged_are != "irrelevant" and overview.unjudged.any():
+    if overview.waits_for_grades:
         said.append(f"{most_unjudged(overview)}. Unjudged results count as irrelevant here, which pulls a run down.")
-    if report.evidence.weights is not None:
+    if report.evidence.weights is not None and report.table:
         said.append("These are not weighted.")
     return " ".join(said)

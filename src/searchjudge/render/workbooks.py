@@ -48,6 +48,13 @@ def of_table(table: RankTable) -> list[Sheet]:
 
 
 def of_curves(curves: Curves, pool: FoundBy | None = None) -> list[Sheet]:
+    if budgets := curves.budgets:
+        tables = (("Characters", budgets.chars, budgets.by_chars), ("Chunks", budgets.ks, budgets.by_k))
+        return [
+            Sheet(unit, [unit, *runs], list(zip(sizes, *runs.values(), strict=True)), "SpanRecall")
+            for unit, sizes, runs in tables
+            if sizes
+        ]
     means, title = curves.mean, "Interpolated precision"
     each = [(run, query, values) for run, own in curves.per_query.items() for query, values in own.items()]
     sheets = [Sheet("Mean", ["Recall", *means], list(zip(curves.levels, *means.values(), strict=True)), title)]

@@ -9,6 +9,7 @@ import polars as pl
 
 from searchjudge.data.arrays import Array, places
 from searchjudge.data.judgments import Judgments
+from searchjudge.errors import InputError
 from searchjudge.measures.by_rank import by_rank
 from searchjudge.measures.interpolated import LEVELS, interpolate
 from searchjudge.measures.sets import f_measure, precision, recall
@@ -167,6 +168,25 @@ class RankTable(Result):
         return data
 
 
+@dataclass(frozen=True)
+class Budgets:
+    """Where gold is evidence: each run's mean SpanRecall at some numbers of chunks, and within some of characters."""
+
+    ks: list[int]
+    chars: list[int]
+    by_k: dict[str, list[float]]
+    by_chars: dict[str, list[float]]
+
+    def rows(self) -> pl.DataFrame:
+        parts = (("k", self.ks, self.by_k), ("chars", self.chars, self.by_chars))
+        return pl.DataFrame(
+            {"run": name, "budget": unit, "size": size, "SpanRecall": value}
+            for unit, sizes, runs in parts
+            for name, values in runs.items()
+            for size, value in zip(sizes, values, strict=True)
+        )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves(Result):
     queries: pl.Series
@@ -175,6 +195,7 @@ class Curves(Result):
     cutoffs: list[int] | None
     values: dict[str, Array]  # for each run, (levels, queries)
     show_queries: bool = False
+    budgets: Budgets | None = None  # in place of all else
 
     @property
     def mean(self) -> dict[str, list[float]]:
@@ -191,6 +212,8 @@ class Curves(Result):
 
         queries: their ids.
         """
+        if self.budgets:
+            raise InputError("These curves are means over all questions. Take a subset of the gold instead.")
         kept = places_of_queries(self.queries, queries)
         return replace(
             self,
@@ -200,6 +223,8 @@ class Curves(Result):
         )
 
     def _answer(self) -> dict[str, Any]:
+        if self.budgets:
+            return {"rows": self.budgets.rows().to_dicts()}
         means, each_query = self.mean, self.per_query
         return {
             "levels": list(self.levels),
@@ -208,6 +233,8 @@ class Curves(Result):
 
     def _frame(self) -> pl.DataFrame:
         """The rows of the mean have no query."""
+        if self.budgets:
+            return self.budgets.rows()
         count = len(self.queries) + 1
         queries = self.queries.extend_constant(None, 1).gather(np.arange(count).repeat(len(self.levels)))
         shared = {"query_id": queries, "recall": np.tile(self.levels, count)}

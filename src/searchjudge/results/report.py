@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import polars as pl
+
 from searchjudge.data.arrays import Array
 from searchjudge.results.evidence import Judgeable
 from searchjudge.results.explanations import Description
 from searchjudge.results.ranks import Curves, RankTable
 from searchjudge.results.verdicts import Comparison
 from searchjudge.statistics.verdicts import NEEDS_JUDGING, Verdict
+
+UnjudgedAre = Literal["open", "irrelevant", "estimated", "none"]  # the last is for evidence, and for given scores
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,11 @@ class Overview:
     verdicts: list[Verdict]  # against the baseline on the leading measure, the largest gain first
     alpha: float
     queries: int
-    graded: int  # pairs
+    is_judged: bool
     depth: int
     results: Array  # down to that depth
     unjudged: Array  # of those
-    unjudged_are: Literal["open", "irrelevant", "estimated"]
+    unjudged_are: UnjudgedAre
 
     @property
     def measure(self) -> str:
@@ -35,6 +39,11 @@ class Overview:
     @property
     def needs_judging(self) -> bool:
         return any(each.verdict == NEEDS_JUDGING for each in self.verdicts)
+
+    @property
+    def waits_for_grades(self) -> bool:
+        """Whether some result near the top is unjudged, and is not just taken as irrelevant."""
+        return self.unjudged_are in ("open", "estimated") and bool(self.unjudged.any())
 
     @property
     def leading(self) -> list[Verdict]:
@@ -64,7 +73,9 @@ class Report(Judgeable):
     most: dict[str, Array]  # for each measure, (runs,): the highest mean that judging could give
     unjudged: Array  # (runs, queries), down to the overview's depth
     rel: float  # the least grade that the curves and the tables by rank take as relevant
-    curves: Curves
-    table: RankTable
+    curves: Curves | None
+    table: RankTable | None
     is_small: bool  # every rank of every query can be shown
     groups: list[Group]
+    estimated: list[str]  # the measures whose values are
+    passages: pl.DataFrame | None = None  # for evidence: run, query, label, text, size, and the ranges that are `found`

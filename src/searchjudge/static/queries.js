@@ -126,7 +126,7 @@ export class QueryList {
     };
     const shown = listed.slice(0, state.shown);
     const table = make("table", {}, make("thead", {}, make("tr", {}, ...columns.map(heading))), make("tbody", {}, ...shown.map(row)));
-    const count = `${this.#measure.label} for ${shown.length < listed.length ? `${shown.length.toLocaleString()} of ` : ""}${counted(listed.length, "query")}.`;
+    const count = `${this.#measure.isEstimate ? "Estimated " : ""}${this.#measure.label} for ${shown.length < listed.length ? `${shown.length.toLocaleString()} of ` : ""}${counted(listed.length, "query")}.`;
     this.#body.replaceChildren(
       make("div", { className: "wide" }, table),
       make("p", { className: "quiet", role: "status" }, count, data.unjudged && " A ? marks a ranking with unjudged results."),

@@ -1,6 +1,7 @@
 // One query's rankings side by side, with marks and lines for what moved. The first run is the baseline.
 
 import { make } from "./dom.js";
+import { passagesView, withEvidence } from "./evidence.js";
 import { direction, highlighted, picture, webAddress } from "./pair.js";
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -19,9 +20,9 @@ function movement(ranks, side, place, rank, depth) {
   return ["", ranks[1].has(place) ? `now ${ranks[1].get(place)}` : "gone"];
 }
 
-function resultCard(doc, rank, moved, query, footer) {
+function resultCard(doc, rank, moved, query, footer, passages) {
   const href = webAddress(doc);
-  const words = (text, className) => make("p", { className, dir: direction(text, query) }, highlighted(text, query));
+  const words = (text, className) => make("p", { className, dir: direction(text, query) }, ...(passages ? withEvidence(text, passages) : [highlighted(text, query)]));
   const address = href ? make("a", { href, target: "_blank", rel: "noopener noreferrer" }, doc.url ?? doc.doc) : doc.doc;
   const about = doc.text && words(doc.text, "about");
   const body = make(
@@ -30,17 +31,18 @@ function resultCard(doc, rank, moved, query, footer) {
     picture(doc),
     doc.title && words(doc.title, "title"),
     about,
-    make("p", { className: doc.title || doc.text ? "about" : "" }, address),
+    !(passages && doc.text && doc.doc.length > 150) && make("p", { className: doc.title || doc.text ? "about" : "" }, address),
     make("footer", {}, footer, moved && make("span", { className: moved[0] }, moved[1])),
   );
   const node = make("li", { className: "result" }, make("span", { className: "rank" }, String(rank)), body);
+  if (passages && doc.grade) node.classList.add("unfolded");
   if (about) about.onclick = () => node.classList.toggle("unfolded");
   return node;
 }
 
 export function shade(card, grade, rel) {
   card.classList.toggle("unjudged", grade === undefined);
-  card.classList.toggle("relevant", grade >= rel);
+  card.classList.toggle("relevant", grade >= rel && !card.classList.contains("copy"));
 }
 
 function drawLinks(sides, links) {
@@ -62,17 +64,19 @@ function drawLinks(sides, links) {
 export function rankingsView(ranking, { query, runs, depth, rel, footer, value }) {
   const ranks = ranking.lists.map((list) => new Map(list.map(([rank, place]) => [place, rank]).reverse()));
   const column = (list, side) => {
+    const passages = ranking.passages?.[side];
     const cards = list
       .filter(([rank]) => rank <= depth)
       .map(([rank, place]) => {
         const doc = ranking.docs[place];
-        const card = resultCard(doc, rank, movement(ranks, side, place, rank, depth), query, footer(doc));
+        const card = resultCard(doc, rank, !passages && movement(ranks, side, place, rank, depth), query, footer(doc), passages);
+        card.classList.toggle("copy", ranks[side].get(place) !== rank);
         card.dataset.place = place;
         shade(card, doc.grade, rel);
         return card;
       });
     const heading = make("h3", {}, make("span", {}, runs[side]), make("span", { className: "value" }, value(side)));
-    return make("section", { className: "side" }, heading, make("div", {}, make("ol", { ariaLabel: runs[side] }, ...cards), !cards.length && make("p", { className: "quiet" }, "No results")));
+    return make("section", { className: "side" }, heading, make("div", {}, passages && passagesView(passages), make("ol", { ariaLabel: runs[side] }, ...cards), !cards.length && make("p", { className: "quiet" }, "No results")));
   };
   const links = document.createElementNS(SVG, "svg");
   links.classList.add("links");

@@ -32,11 +32,11 @@ export const namedQueries = (root) => [...new Set([...root.querySelectorAll("[da
 // A query's rankings to look at, from `data.rankings`.
 export function frozenRankings(data, id) {
   const at = data.ids.indexOf(id);
-  const value = (side) => data.measures.map(({ label, values }) => `${label} ${decimal(values[side][at], data.digits)}`).join(", ");
-  const footer = (doc) => make("span", {}, gradeName(doc.grade, data.scale));
+  const value = (side) => data.measures.map(({ label, values, isEstimate }) => `${label} ${isEstimate ? "~" : ""}${decimal(values[side][at], data.digits)}`).join(", ");
+  const footer = (doc) => !ranking.passages && make("span", {}, gradeName(doc.grade, data.scale));
   const ranking = Object.hasOwn(data.rankings, id) ? data.rankings[id] : null;
   if (ranking) return rankingsView(ranking, { query: queryName(data, at), runs: data.runs, depth: data.depth, rel: data.rel, footer, value });
-  const why = "No ranking is kept for this query. A large report keeps those of the queries that change most or score least.";
+  const why = Object.keys(data.rankings).length > 0 && "No ranking is kept for this query. A large report keeps those of the queries that change most or score least.";
   return make("div", {}, ...data.runs.map((run, side) => make("p", {}, `${run}: ${value(side)}`)), make("p", { className: "quiet" }, why));
 }
 

@@ -29,6 +29,20 @@ class Entry:
     size: int  # in bytes
 
 
+@dataclass(frozen=True)
+class Kept:
+    """A run with all that `put` takes."""
+
+    name: str
+    rows: pl.DataFrame
+    how: dict[str, Any]
+    made: str | None
+
+
+def everything(study: Store) -> list[Kept]:
+    return [Kept(each.name, rows_of(study, each.name), each.how, each.made) for each in entries(study)]
+
+
 def entries(study: Store) -> list[Entry]:
     """In the order in which they were added."""
     sql = "SELECT name, made, how, length(results), length(ranking) FROM runs ORDER BY rowid"
@@ -100,6 +114,19 @@ def put(study: Store, name: str, rows: pl.DataFrame, how: Mapping[str, Any], mad
 def remove(study: Store, name: str) -> None:
     with study.writing() as sql:
         sql.execute("DELETE FROM runs WHERE name = ?", [name])
+
+
+def gold(study: Store) -> pl.DataFrame | None:
+    """The passages, where the study's gold is evidence."""
+    return next((pl.read_parquet(data) for (data,) in study.rows("SELECT passages FROM evidence")), None)
+
+
+def put_gold(study: Store, rows: pl.DataFrame | None) -> None:
+    with study.writing() as sql:
+        sql.execute("DELETE FROM evidence")
+        if rows is not None:
+            sql.execute("INSERT INTO evidence VALUES (?)", [_packed(rows)])
+        study.configure(gold_edition=study.setting("gold_edition", 0) + 1)
 
 
 def _packed(rows: pl.DataFrame) -> bytes:

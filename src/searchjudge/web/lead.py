@@ -27,7 +27,10 @@ def lead_routes(study: Store, address: Address, background: Background) -> Bluep
                 "estimate": background.estimate.latest(),
                 "problems": background.problems(),
                 "progress": own.progress(),
-                "budget": {"unspent": own.setting("budget", 0), "unchosen": own.unchosen()},
+                "budget": {
+                    "unspent": own.setting("budget", 0),
+                    "unchosen": 0 if own.setting("budget") is None else own.unchosen(),
+                },
                 "lists": oversight.counts(own),
                 "people": [
                     vars(each) | {"holds": [pair for pair in held if pair["assessor"] == each.number]}

@@ -1,18 +1,19 @@
 """Adding dropped files to a study. All of them are read, and checked against the study, before anything is written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import polars as pl
 
-from searchjudge.data.headers import GROUPS, SHOWN, plain
+from searchjudge.data.evidence import ChunkRun
+from searchjudge.data.headers import GROUPS, PLACE, SHOWN, plain
 from searchjudge.data.merging import PAIR, merge
 from searchjudge.data.runs import LATENCY, TableRun
-from searchjudge.errors import InputError, Note, note
+from searchjudge.errors import InputError, Note, counted, listed, note
 from searchjudge.evaluation.matching import matched
-from searchjudge.formats import texts
+from searchjudge.formats.evidence import columns_among
 from searchjudge.formats.options import Options, Reading
+from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.converting import rows_of_run
 from searchjudge.inputs.drift import check_query_texts
 from searchjudge.inputs.loading import load_runs, numbered_as
@@ -22,8 +23,8 @@ from searchjudge.judging.studies import blind
 from searchjudge.study import answers, people, queries, shelf
 from searchjudge.study.store import Store
 from searchjudge.transport import Progress
-from searchjudge.workbench import preferences, removing
-from searchjudge.workbench.reading import Contents, Dropped, options_of, read
+from searchjudge.workbench import evidence, preferences, removing
+from searchjudge.workbench.reading import Contents, Dropped, documents_in, options_of, read
 from searchjudge.workbench.spelling import as_first_spelled
 from searchjudge.workbench.turns import in_turns
 
@@ -31,21 +32,24 @@ TEXT_DEPTH = 100  # deeper results are kept without their text
 MOST_GRADES = 11
 
 
-@dataclass(frozen=True)
-class NewRun:
-    name: str
-    rows: pl.DataFrame
-    how: dict[str, Any]
-    made: str | None
-
-
 def add(study: Store, files: Sequence[Dropped], progress: Progress) -> list[Note]:
     sheets, options = [each for each in files if each.kind == "both"], options_of(files)
     batches = [*([sheets] if sheets else []), *([each] for each in files if each.kind not in ("both", "documents"))]
-    found = [read(batch) for batch in batches]
+    collections = [each for each in files if each.kind == "documents"]
+    found = [read(batch) for batch in batches if batch[0].kind != "run"]
+    golds = [each.gold for each in found if each.gold is not None]
+    is_evidence = bool(golds) or shelf.gold(study) is not None
+    found += [read(batch, are_chunks=is_evidence) for batch in batches if batch[0].kind == "run"]
     runs, grades = [run for each in found for run in _runs_in(each)], [each for each in found if each.grades]
     if found:
         removing.remove_example(study)
+    if is_evidence:
+        if grades:
+            raise InputError("The gold is evidence, so grades of documents cannot count beside it.", kind="conflict")
+        for each in found:
+            if each.queries is not None:
+                queries.add(study, each.queries)
+        return evidence.add(study, golds, runs, collections)
     kept = {each.name: shelf.rows_of(study, each.name) for each in shelf.entries(study)}
     if options.chunks:
         mapped = (
@@ -63,21 +67,23 @@ def add(study: Store, files: Sequence[Dropped], progress: Progress) -> list[Note
     graded = [
         each.grades.ratings.one_for_each_rater(rows) for each, rows in zip(grades, marks, strict=True) if each.grades
     ]
-    listings = _listings(study, found, tables)
+    listings, unmet = _listings(
+        study, found, tables, [*(run.name for run in runs), *(each.files[0].name for each in grades)]
+    )
     _check(old, kept, runs, graded, is_settled=options.ids is not None)
-    collections = [each for each in files if each.kind == "documents"]
     wanted = pl.concat(
         [pl.Series("doc", dtype=pl.String), *(_near_top(rows)["doc"] for rows in (*kept.values(), *tables))]
     )
-    documents = [texts.documents(each.name, wanted, Reading(options_of([each]))) for each in collections]
+    documents = [documents_in(each, wanted) for each in collections]
 
-    notes = _prepare(study, grades, graded, has_runs=bool(runs))
+    notes = _prepare(study, grades, graded, has_runs=bool(runs)) + unmet
     for listing in listings:
         for part in in_turns(listing, progress):
             queries.add(study, part)
     _choose_groups(study, listings)
     _write_runs(study, kept, runs, [*tables, *kept.values()], documents, is_mapped=bool(options.chunks))
     for rows, own in zip(marks, graded, strict=True):
+        notes += _withdraw_corrected(study, own)
         _write_grades(study, with_known_text(rows.drop(SHOWN, strict=False), None, tables, documents), own, progress)
     if documents and not any(map(len, documents)) and not found:
         notes.append(
@@ -86,18 +92,22 @@ def add(study: Store, files: Sequence[Dropped], progress: Progress) -> list[Note
     return notes
 
 
-def _runs_in(found: Contents) -> list[NewRun]:
+def _runs_in(found: Contents) -> list[shelf.Kept]:
     file = found.files[0]
     if file.kind == "study":
         with Store(file.name) as other:
-            return [
-                NewRun(each.name, shelf.rows_of(other, each.name), each.how, each.made) for each in shelf.entries(other)
-            ]
+            return shelf.everything(other)
+    is_marked = found.grades is not None and all(table.marked_results for table in found.grades.ratings.tables)
     how, made = (
-        {"kind": "file", "file": ", ".join(each.name for each in found.files)},
+        {"kind": "file", "file": ", ".join(each.name for each in found.files), "is_marked": is_marked},
         file.made and answers.stamp(file.made),
     )
-    return [NewRun(run.name, rows_of_run(run)[0], how, made or None) for run in found.runs]
+    return [
+        shelf.Kept(
+            run.name, evidence.chunk_rows(run) if isinstance(run, ChunkRun) else rows_of_run(run)[0], how, made or None
+        )
+        for run in found.runs
+    ]
 
 
 def _rows_with_assessor(found: Contents) -> pl.DataFrame:
@@ -107,7 +117,9 @@ def _rows_with_assessor(found: Contents) -> pl.DataFrame:
     return found.grades.rows.with_columns(pl.col("assessor").fill_null(name))
 
 
-def _listings(study: Store, found: Sequence[Contents], tables: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
+def _listings(
+    study: Store, found: Sequence[Contents], tables: Sequence[pl.DataFrame], names: Sequence[str]
+) -> tuple[list[pl.DataFrame], list[Note]]:
     """Tables of queries, once it is plain that no id has two texts."""
     known = queries.listed(study)
     ids = pl.concat([known["query"], *(rows["query"] for rows in tables)])
@@ -118,14 +130,25 @@ def _listings(study: Store, found: Sequence[Contents], tables: Sequence[pl.DataF
         )
         for rows in tables
     ]
-    check_query_texts([("the study", known), *files.items(), *(("the new results or grades", rows) for rows in own)])
-    return [*(each for each in files.values() if each is not None), *own]
+    check_query_texts([("the study", known), *files.items(), *zip(names, own, strict=True)])
+    listings, notes = {name: each for name, each in files.items() if each is not None}, []
+    for name, listing in listings.items():
+        lacking = ids.filter(~ids.is_in(listing["query"].implode())).unique(maintain_order=True)
+        if len(lacking) and (unknown := (~listing["query"].is_in(ids.implode())).sum()):
+            text = (
+                f"{name} lacks {counted(len(lacking), 'query')} of the results and grades ({listed(lacking)}), "
+                f"and has {unknown:,} that they lack."
+            )
+            notes.append(
+                note("mismatch", f"{text} Check that it numbers them alike, or queries will show another's text.")
+            )
+    return [*listings.values(), *own], notes
 
 
 def _check(
     old: pl.DataFrame,
     kept: dict[str, pl.DataFrame],
-    runs: Sequence[NewRun],
+    runs: Sequence[shelf.Kept],
     graded: Sequence[pl.DataFrame],
     *,
     is_settled: bool,
@@ -190,7 +213,12 @@ def _near_top(rows: pl.DataFrame) -> pl.DataFrame:
 def to_keep(
     rows: pl.DataFrame, known: Sequence[pl.DataFrame] = (), documents: Sequence[pl.DataFrame] = ()
 ) -> pl.DataFrame:
-    """A run's rows, with the text of those near the top."""
+    """A run's rows, with the text of those near the top. Chunks keep their own, and their places."""
+    places = columns_among([name for name in rows.columns if name.startswith(EXTRA)], PLACE)
+    if "start" in places or ("text" in rows.columns and places):
+        return rows.select(
+            *PAIR, "rank", *places.values(), *(name for name in (*SHOWN, LATENCY) if name in rows.columns)
+        )
     bare = rows.select(*PAIR, pl.col("rank").cast(pl.Int64), *({LATENCY} & set(rows.columns)))
     if not documents and all(set(SHOWN).isdisjoint(each.columns) for each in (rows, *known)):
         return bare
@@ -203,7 +231,7 @@ def to_keep(
 def _write_runs(
     study: Store,
     kept: dict[str, pl.DataFrame],
-    runs: Sequence[NewRun],
+    runs: Sequence[shelf.Kept],
     known: Sequence[pl.DataFrame],
     documents: Sequence[pl.DataFrame],
     *,
@@ -224,6 +252,18 @@ def _write_runs(
         else:
             rows = to_keep(run.rows, known, documents)
             shelf.put(study, shelf.name_for(study, run.name, rows), rows, run.how, run.made)
+
+
+def _withdraw_corrected(study: Store, graded: pl.DataFrame) -> list[Note]:
+    """A file that comes again with most of its pairs is a correction, so the grades that it no longer has must go."""
+    notes = []
+    for name in set(graded["assessor"].drop_nulls()) & set(study.setting("graded_files", [])):
+        before = answers.standing(study).filter(~pl.col("on_page"), assessor=name)
+        gone = before.join(graded.filter(assessor=name), PAIR, "anti")
+        if 0 < 2 * len(gone) <= len(before):
+            answers.withdraw(study, gone["judgment"])
+            notes.append(note("left_out", f"Withdrew {counted(len(gone), 'grade')} that {name} no longer has."))
+    return notes
 
 
 def _write_grades(study: Store, rows: pl.DataFrame, graded: pl.DataFrame, progress: Progress) -> None:

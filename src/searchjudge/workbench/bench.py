@@ -14,13 +14,19 @@ from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import merge
 from searchjudge.data.runs import Run
-from searchjudge.errors import EmptyInput, Note, counted, listed, note
+from searchjudge.errors import EmptyInput, Note, Place, counted, listed, note
 from searchjudge.evaluation.contest import Contest
-from searchjudge.evaluation.reporting import DEFAULT_MEASURES, is_estimated, overview_of, report_of
+from searchjudge.evaluation.reporting import (
+    DEFAULT_FOR_EVIDENCE,
+    DEFAULT_MEASURES,
+    is_estimated,
+    overview_of,
+    report_of,
+)
 from searchjudge.evaluation.scores import checked_cutoffs
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.dataset import read_dataset
-from searchjudge.inputs.loading import Inputs, for_scoring
+from searchjudge.inputs.loading import Inputs, for_scoring, with_runs
 from searchjudge.inputs.slices import groups_of, weights_of
 from searchjudge.inputs.texts import with_known_text
 from searchjudge.measures.names import parse_all
@@ -32,6 +38,7 @@ from searchjudge.study.store import Store
 from searchjudge.workbench import preferences
 from searchjudge.workbench.preferences import Preferences
 
+LONGEST_TYPED = 100
 MOST_CHANGES = 5000  # past so many new answers, reading the study again is as quick
 
 
@@ -42,13 +49,18 @@ class Setup:
     entries: list[shelf.Entry]
     preferences: Preferences
     scale: dict[float, str]
-    editions: tuple[int, int]  # of the queries and of the queue
+    editions: tuple[int, int, int]  # of the queries, of the gold passages and of the queue
 
     @classmethod
     def of(cls, study: Store) -> "Setup":
         wanted = preferences.of(study)
         queued = study.value("SELECT required FROM tally") if wanted.over == "judged" else 0
-        return cls(shelf.entries(study), wanted, study.scale, (study.setting("queries_edition", 0), queued))
+        return cls(
+            shelf.entries(study),
+            wanted,
+            study.scale,
+            (study.setting("queries_edition", 0), study.setting("gold_edition", 0), queued),
+        )
 
     @property
     def names(self) -> list[str]:
@@ -113,17 +125,21 @@ class Bench:
         }
         return [held[name][1] for name in names]
 
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.study.value("SELECT count(*) FROM evidence"))
+
     def measures(self, setup: Setup) -> list[Measure]:
         """By default none that looks deeper than the study holds each run."""
+        if self.has_evidence:
+            return parse_all(setup.preferences.measures, DEFAULT_FOR_EVIDENCE)
         depth = min(self._cut_at(setup).values(), default=None)
         usual = DEFAULT_MEASURES if depth is None else (f"nDCG@{min(depth, 10)}", f"AP@{depth}", f"P@{min(depth, 10)}")
         return parse_all(setup.preferences.measures, usual)
 
     def _cut_at(self, setup: Setup) -> dict[str, int]:
         cut = [each.name for each in setup.entries if not each.is_whole and each.name in setup.names]
-        return {
-            run.name: max(run.scan(lambda block: int(np.diff(block.starts).max(initial=1)))) for run in self.runs(cut)
-        }
+        return {run.name: _longest(run) for run in self.runs(cut)}
 
     def scored(self) -> Scored:
         with self._lock:
@@ -147,6 +163,8 @@ class Bench:
             self._lock.release()
 
     def _regraded(self, contest: Contest, pairs: pl.DataFrame) -> Contest | None:
+        if contest.judgments.evidence is not None:
+            return None
         now = grades_for(self.study, pairs["query"].to_list()).grades_of(pairs)
         if (np.isnan(now) & ~np.isnan(contest.judgments.grades_of(pairs))).any():
             return None  # without its last grade, a query may no longer count
@@ -157,44 +175,46 @@ class Bench:
         study, setup, newest = self.study, Setup.of(self.study), answers.newest(self.study)
         if not setup.entries:
             raise EmptyInput("There are no results to score yet.")
-        wanted, reading, listed_queries = setup.preferences, Reading(), queries.listed(study)
-        dataset = read_dataset(study.file, reading, so_far=True)
-        judgments = replace(
-            dataset.judgments,
-            name="the study",
-            scale_top=max(setup.scale),
-            has_gaps=True,
-            waiting=study.queued_queries(),
-        )
-        is_open = wanted.unjudged != "irrelevant"
-        over = (
-            "all"
-            if (wanted.over == "all" and is_open) or not (len(judgments) or (is_open and judgments.waiting))
-            else "judged"
-        )
-        inputs = Inputs(
-            replace(dataset, judgments=judgments, queries=listed_queries), self.runs(names or setup.names), reading
-        )
-        inputs = for_scoring(inputs, over, open_queries=is_open)
-        measures, weights, groups = (
-            self.measures(setup),
-            *(_column(listed_queries, each) for each in (wanted.weights, wanted.groups)),
-        )
+        wanted, listed_queries, runs = setup.preferences, queries.listed(study), self.runs(names or setup.names)
+        inputs, measures = self._inputs(wanted, listed_queries, runs), self.measures(setup)
+        weights, groups = (_column(listed_queries, each) for each in (wanted.weights, wanted.groups))
         contest = Contest(
             inputs.judgments,
             inputs.runs,
             measures,
-            unjudged="estimate" if guess else wanted.unjudged,
+            unjudged="auto" if self.has_evidence else "estimate" if guess else wanted.unjudged,
             weights=weights_of(inputs, weights),
             guess=guess or "never",
+            open_to=self.typed_depth(setup),
         )
-        notes = [each for each in inputs.notes() if each.kind != "merged"] + _on_cuts(self._cut_at(setup), measures)
         is_grouped = groups and not groups.keys().isdisjoint(inputs.judgments.queries)
+        notes = _without_paths(replace(inputs, on_texts=()) if self.typed_depth(setup) else inputs) + _on_cuts(
+            self._cut_at(setup), measures
+        )
         return Scored(setup, newest, inputs, contest, groups_of(inputs, groups) if is_grouped else None, notes)
+
+    def _inputs(self, wanted: Preferences, listed_queries: pl.DataFrame, runs: list[Run]) -> Inputs:
+        study, reading, is_open = self.study, Reading(), wanted.unjudged != "irrelevant"
+        dataset = replace(read_dataset(study.file, reading, so_far=True), queries=listed_queries)
+        judgments = replace(dataset.judgments, name="the study")
+        if judgments.evidence is not None:
+            return with_runs(replace(dataset, judgments=judgments), runs, reading)
+        judgments = replace(judgments, scale_top=max(study.scale), has_gaps=True, waiting=study.queued_queries())
+        is_all = (wanted.over == "all" and is_open) or not (len(judgments) or (is_open and judgments.waiting))
+        inputs = Inputs(replace(dataset, judgments=judgments), runs, reading)
+        return for_scoring(inputs, "all" if is_all else "judged", open_queries=is_open)
+
+    def typed_depth(self, setup: Setup) -> int | None:
+        """The longest list, if people noted the results one by one, and so mean to mark each."""
+        entries = [each for each in setup.entries if each.name in setup.names]
+        if not entries or not all(each.how.get("kind") == "pasted" or each.how.get("is_marked") for each in entries):
+            return None
+        return min(max(map(_longest, self.runs(setup.names))), LONGEST_TYPED)
 
     def estimated(self) -> Scored | None:
         """With estimates, if the grades leave the verdict open and hold a sample that backs those."""
-        if not self.scored().overview.needs_judging:
+        scored = self.scored()
+        if not scored.overview.needs_judging or self.typed_depth(scored.setup):
             return None
         scored = self.read(guess="if sampled")
         return scored if is_estimated(scored.contest, scored.contest.measures[0].label) else None
@@ -204,6 +224,16 @@ class Bench:
         names = pairs["query"].unique()
         tables = [run.details.filter(pl.col("query").is_in(names.implode())) for run in runs if run.details is not None]
         return with_known_text(pairs, queries.listed(self.study, names), [*tables, self.study.texts(names)])
+
+
+def _longest(run: Run) -> int:
+    return max(run.scan(lambda block: int(np.diff(block.starts).max(initial=1))))
+
+
+def _without_paths(inputs: Inputs) -> list[Note]:
+    """A page is passed on, and must not say where the study lies."""
+    messages = (each.message for each in inputs.notes() if each.kind != "merged")
+    return [Note(replace(each, place=each.place and Place("The study"))) for each in messages]
 
 
 def _column(table: pl.DataFrame, name: str) -> dict[str, str] | None:

@@ -6,11 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.errors import InputError, Message, Note, Remedy, Voice, counted
-from searchjudge.formats import texts
+from searchjudge.data.runs import Run
+from searchjudge.errors import InputError, Message, Note, Remedy, Voice, counted, note
+from searchjudge.formats import load
+from searchjudge.formats.evidence import chunk_table
+from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Options, Reading, pairs
 from searchjudge.inputs.inspecting import inspected
-from searchjudge.workbench.reading import KINDS, OPTIONS, Contents, Dropped, options_of, read
+from searchjudge.workbench.reading import KINDS, OPTIONS, Contents, Dropped, documents_in, options_of, read
 
 PREVIEW = 5
 _BLANKS = ("HEADER", "NAME", "N")  # what a remedy leaves for the user to fill in
@@ -53,19 +56,43 @@ def card(file: Dropped) -> dict[str, Any]:
         shown |= {"kind": kind, "format": seen.format, "roles": seen.columns}
         if kind is None:
             return shown | {"doubts": [] if seen.kind else [doubt(each.message) for each in seen.problems]}
-        found = read([replace(file, kind=kind)])
+        try:
+            found = read([replace(file, kind=kind)])
+        except InputError:
+            if kind != "run" or chunk_table(file.name, Reading(options_of([file])), "") is None:
+                raise
+            found = read([replace(file, kind=kind)], are_chunks=True)
         summary, preview = _summary(found)
     except InputError as error:
         return shown | {"doubts": [doubt(error.message)]}
     notes: list[Note] = [*found.notes, *(seen.notes + seen.problems if seen.rows and seen.kind == kind else [])]
+    notes += [
+        note("ties", f"{run.name} has tied scores in its top ten. They are ordered by id.")
+        for run in found.runs[:20]
+        if _has_ties(run)
+    ]
     return shown | {
         "isReady": True,
         "summary": summary,
         "preview": {"headers": preview.columns, "rows": preview.select(pl.all().cast(pl.String).str.head(120)).rows()},
         "roles": found.roles or seen.columns,
-        "headers": found.headers,
+        "headers": found.headers or _numbered(file, seen.columns),
         "doubts": [doubt(each.message) for each in dict.fromkeys(notes)],
     }
+
+
+def _numbered(file: Dropped, roles: Mapping[str, str]) -> list[str]:
+    """Columns with no header go by their numbers."""
+    if not roles or not all(each.isdecimal() for each in roles.values()):
+        return []
+    reading = Reading(options_of([file]))
+    return [
+        str(number + 1) for number in range(Sample(load.source_of(file.name, reading), reading.about(file.name)).width)
+    ]
+
+
+def _has_ties(run: Run) -> bool:
+    return run.has_scores and run.top(10).select(pl.struct("query", "score").is_duplicated().any()).item()
 
 
 def _summary(found: Contents) -> tuple[str, pl.DataFrame]:
@@ -78,6 +105,9 @@ def _summary(found: Contents) -> tuple[str, pl.DataFrame]:
             {"query": "id", "query_text": "query"}, strict=False
         )
     said, rows = [], pl.DataFrame()
+    if found.gold is not None:
+        rows = found.gold.pairs().select("query", "doc")
+        said.append(f"{counted(len(rows), 'passage')} of evidence, for {counted(found.gold.query_count, 'question')}.")
     if found.grades:
         graded = found.grades.ratings.one_for_each_rater(found.grades.rows)
         rows, levels = (
@@ -97,6 +127,6 @@ def _summary(found: Contents) -> tuple[str, pl.DataFrame]:
             else first
         )
     if not said:
-        count = texts.count_documents(found.files[0].name, Reading(options_of(found.files)))
+        count = len(documents_in(found.files[0], None).select("doc"))
         return f"{counted(count, 'document')}. Their text goes to the results that the study has.", rows
     return " ".join(said), rows.head(PREVIEW).rename({"doc": "result"})

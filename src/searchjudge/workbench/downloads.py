@@ -1,6 +1,7 @@
 """The results as files to keep or hand in."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from searchjudge.errors import InputError, Note, one_of
 from searchjudge.render import comparisons, curves, plots, workbooks
 from searchjudge.render.overview import sentences
 from searchjudge.render.page import DIGITS, page
-from searchjudge.render.results_page import plain_notes, rank_parts, titled
+from searchjudge.render.results_page import on_relevance, plain_notes, rank_parts, titled
 from searchjudge.render.views import Part, View, as_latex, shown
 from searchjudge.results.report import Report
 from searchjudge.workbench.bench import Bench
@@ -30,7 +31,8 @@ def _differences(report: Report) -> Figure:
 
 def _means(report: Report) -> Figure:
     overview, measure = report.overview, report.overview.measure
-    return plots.means(overview.names, overview.means[measure], report.limits[measure], measure)
+    label = f"{measure}, estimated" if measure in report.estimated else measure
+    return plots.means(overview.names, overview.means[measure], report.limits[measure], label)
 
 
 _PLOTS: dict[str, Callable[[Report], Figure]] = {
@@ -58,8 +60,12 @@ def _latex(report: Report) -> str:
     )
     parts: list[Part] = [
         means,
-        *rank_parts(report, 2),
-        *(curves.parts(titled(report)[0], 2) if report.is_small else []),
+        *(
+            replace(each, caption=f"{each.caption} {on_relevance(report)}".strip())
+            for each in rank_parts(report, 2)
+            if isinstance(each, View)
+        ),
+        *(curves.parts(titled(report)[0], 2) if report.is_small or not report.table else []),
     ]
     return "\n\n".join(map(as_latex, parts)) + "\n"
 
@@ -76,7 +82,7 @@ def write(bench: Bench, name: str, folder: Path) -> list[str]:
     elif name == "results.xlsx":
         found, table = titled(report)
         said = [*sentences(report.overview, DIGITS), *plain_notes(report.notes)]
-        data = workbooks.workbook(workbooks.of_report(report, found, table.pool), said)
+        data = workbooks.workbook(workbooks.of_report(report, found, table.pool if table else None), said)
     elif name == "tables.tex":
         data = _latex(report).encode()
     else:

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.api.collect import collect
+from searchjudge.api.collect import AS_EXTRAS, collect
 from searchjudge.data.headers import WRITTEN
 from searchjudge.engines.collecting import Collector, rows_of
 from searchjudge.engines.editing import Editable, edited, literal_secrets
@@ -22,6 +22,7 @@ from searchjudge.workbench import preferences, removing
 from searchjudge.workbench.adding import count_all_at_first, to_keep
 from searchjudge.workbench.bench import Setup
 
+LONGEST_TRIAL = 1000
 _LIKE_AN_ID = r"^[A-Za-z_-]*\d[\w.-]*$"
 
 
@@ -80,13 +81,18 @@ def try_query(study: Store, engine: Changed, text: str) -> str:
     query = known["query"][0] if len(known) else text.strip()
     with engine.asking() as keys:
         collector = Collector(keys, None, {"retries": 0})
-        rows = rows_of([(query, text.strip())], [collector.ask((query, text.strip()))]).drop_nulls("doc")
+        rows = rows_of([(query, text.strip())], [collector.ask((query, text.strip()))])
     with study.writing():
         is_listed = len(queries.listed(study, [query])) > 0
-        study.add_pairs(rows.head(shelf.TOP).unique("doc", keep="first", maintain_order=True))
+        study.add_pairs(rows.drop_nulls("doc").head(shelf.TOP).unique("doc", keep="first", maintain_order=True))
         if not is_listed:
             queries.retire(study, [query])
-        study.configure(trial={query: rows["doc"].to_list()})
+        study.configure(
+            trial=rows.head(LONGEST_TRIAL)
+            .rename(AS_EXTRAS, strict=False)
+            .with_columns(rank=pl.int_range(1, pl.len() + 1))
+            .to_dicts()
+        )
     return query
 
 

@@ -5,13 +5,16 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.evidence import ChunkRun
 from searchjudge.data.runs import Run, TableRun
 from searchjudge.errors import PYTHON, EmptyInput, InputError, one_of, quoted
 from searchjudge.evaluation.contest import Contest
 from searchjudge.evaluation.explaining import explanation_of
-from searchjudge.evaluation.reporting import relevant_from
+from searchjudge.evaluation.reporting import passages_of, relevant_from
 from searchjudge.evaluation.scores import checked_cutoffs, curves_of, table_of
 from searchjudge.evaluation.scoring import hits_of
+from searchjudge.formats.options import Reading
+from searchjudge.inputs.evidence import placed_chunks
 from searchjudge.measures.interpolated import LEVELS
 from searchjudge.measures.names import parse
 from searchjudge.render import charts, explanations, query_data
@@ -31,19 +34,27 @@ EVERY_RANK = 30  # lists of up to this length are shown whole
 
 def _contest(bench: Bench, query: str, *, is_trial: bool) -> tuple[Contest, list[Run]]:
     """Of this query alone, so that it costs the same in any study; and the whole runs, which have the text."""
-    setup, wanted = Setup.of(bench.study), pl.Series([query])
-    whole = bench.runs(setup.names[: 1 if is_trial else MOST_LINES])
-    rows = {run.name: run.top_of(wanted, None, copies=True).drop("score") for run in whole}
-    if is_trial:
-        docs = bench.study.setting("trial", {}).get(query, [])
-        live = pl.DataFrame({"query": query, "doc": docs}, dict.fromkeys(["query", "doc"], pl.String)).head(len(docs))
-        rows[unused("Live", rows)] = live.with_columns(rank=pl.int_range(1, pl.len() + 1))
-    if not rows:
+    study, setup, wanted = bench.study, Setup.of(bench.study), pl.Series([query])
+    most = MOST_LINES if not is_trial else len(queries.listed(study, [query]))  # the baseline, if it was asked this
+    whole = bench.runs(setup.names[:most])
+    trial = pl.DataFrame(study.setting("trial") if is_trial else None, infer_schema_length=None)
+    live = (
+        [TableRun.ranked(unused("Live", setup.names), trial.cast({"doc": pl.String}))]
+        if is_trial and len(trial)
+        else []
+    )
+    if not whole and not live:
         raise EmptyInput("There are no results to mark yet.")
-    runs = [TableRun.ranked(name, each) for name, each in rows.items()]
+    if bench.has_evidence:
+        scored = bench.scored().contest
+        gold = scored.judgments.only(wanted).with_queries(wanted)
+        chunks = [run.only(wanted) for run in scored.runs[:most] if isinstance(run, ChunkRun)]
+        chunks += [placed_chunks(run, scored.judgments, None, Reading()) for run in live]
+        return Contest(gold, chunks, scored.measures, unjudged="auto"), whole
+    runs = [*(TableRun.ranked(run.name, run.top_of(wanted, None, copies=True).drop("score")) for run in whole), *live]
     for run in runs:
         run.spelling = frozenset(["exact"])
-    return Contest(grades_for(bench.study, [query]), runs, bench.measures(setup), unjudged="irrelevant"), whole
+    return Contest(grades_for(study, [query]), runs, bench.measures(setup), unjudged="irrelevant"), whole
 
 
 def _values(contest: Contest, place: int) -> list[dict[str, Any]]:
@@ -56,16 +67,20 @@ def _values(contest: Contest, place: int) -> list[dict[str, Any]]:
 def screen(bench: Bench, query: str, depth: int | None, *, is_trial: bool) -> dict[str, Any]:
     study, (contest, whole) = bench.study, _contest(bench, query, is_trial=is_trial)
     longest, rel = max(int(run.retrieved[0]) for run in contest.measured), relevant_from(contest.measures)
-    depth = depth or (longest if longest <= EVERY_RANK and not is_trial and _is_typed(study) else contest.depth)
+    depth = depth or max(contest.depth, 0 if is_trial else bench.typed_depth(Setup.of(study)) or 0)
     rows = contest.rankings(dict.fromkeys(contest.names, contest.judgments.queries), depth, copies=True)
-    rows = bench.described(rows.drop("title"), whole)
-    ranking = query_data.rankings(rows, contest.names).get(query, {"docs": [], "lists": [[] for _ in contest.names]})
+    passages = passages_of(contest, contest.names, contest.judgments.queries)
+    rows = bench.described(rows.drop("title"), whole) if passages is None else rows
+    ranking = query_data.rankings(rows, contest.names, passages).get(
+        query, {"docs": [], "lists": [[] for _ in contest.names]}
+    )
     hosts = {pictures.host_of(doc.get("image")) for doc in ranking["docs"]}
     known = next(queries.listed(study, [query]).iter_rows(named=True), None)
     return {
         "id": query,
         "text": known and known["query_text"],
         "need": known and known["need"],
+        "isEvidence": passages is not None,
         "isListed": known is not None,
         "runs": contest.names,
         "ranking": ranking | {"docs": pictures.screened(study, ranking["docs"])},
@@ -76,14 +91,9 @@ def screen(bench: Bench, query: str, depth: int | None, *, is_trial: bool) -> di
         "measures": _values(contest, 0),
         "blockedHosts": sorted(filter(None, hosts - set(pictures.hosts(study)))),
         "html": ""
-        if is_trial
+        if is_trial or passages is not None
         else _by_rank(contest, rel, checked_cutoffs(Setup.of(study).preferences.cutoffs), longest),
     }
-
-
-def _is_typed(study: Store) -> bool:
-    """Whether each of the results was noted by a person, and so is meant to be marked."""
-    return bool(study.setting("pasted"))
 
 
 def _by_rank(contest: Contest, rel: float, cutoffs: list[int] | None, longest: int) -> str:
@@ -114,6 +124,8 @@ def working(bench: Bench, query: str, name: str, label: str, *, is_trial: bool) 
 
 def mark(bench: Bench, writer: Store, lead: int, query: str, doc: str, answer: Answer) -> dict[str, Any]:
     """Record a grade, with the text that it was given for. The reply has the new scores if those are quick to get."""
+    if bench.has_evidence:
+        raise InputError("The gold is evidence, so chunks take no grades.")
     find = f"SELECT pairs.id FROM {PAIRS} WHERE name = ? AND doc = ?"
     if writer.value(find, query, doc) is None:
         whole, wanted = bench.runs(Setup.of(bench.study).names), pl.Series([query])

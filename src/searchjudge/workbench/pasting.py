@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import count
 
 import polars as pl
@@ -15,11 +16,13 @@ from searchjudge.study import answers, queries, shelf
 from searchjudge.study.store import YES_OR_NO, Store
 from searchjudge.workbench import preferences, removing
 from searchjudge.workbench.adding import count_all_at_first, to_keep
+from searchjudge.workbench.bench import grades_for
 from searchjudge.workbench.spelling import as_first_spelled
 
 PASTED = {"kind": "pasted"}
 MEASURES = ["Precision", "Recall", "F", "AP"]
-_LINK = re.compile(r"(?i)(?:https?://|\bwww\.)(?:(?![,;]https?://)[^\s<>\"])+")
+_LINK = re.compile(r"(?i)(?:https?://|\bwww\.|^(?=(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?$))(?:(?![,;]https?://)[^\s<>\"])+")
+_BREADCRUMB = re.compile(r"\s*\u203a\s*")  # as a page of results shows an address
 _BULLET = re.compile(r"^\s*(?:\d{1,3}[.)]\s|\d{1,3}\t|[-*\u2022]\s)")
 
 
@@ -31,16 +34,15 @@ class Row:
 
 
 def results_in(text: str) -> Iterator[tuple[str, str | None]]:
-    """Each result's link or id, with any title that stands beside or above a link."""
-    lines = [line for each in text.splitlines() if (line := _BULLET.sub("", each).strip())]
+    """Each result's link or id, with any title. Among links, other lines are titles and snippets, and no results."""
+    lines = [line for each in text.splitlines() if (line := _BREADCRUMB.sub("/", _BULLET.sub("", each)).strip())]
     links = [[_without_punctuation(link) for link in _LINK.findall(line)] for line in lines]
-    is_titled = len(lines) % 2 == 0 and all(links[1::2]) and not any(links[::2])
+    if not any(links):
+        yield from ((each, None) for each in (split_ids(lines[0]) if len(lines) == 1 and "," in lines[0] else lines))
     for at, (line, found) in enumerate(zip(lines, links, strict=True)):
-        if found:
-            beside = _LINK.sub("", line).strip(" \t-:|,;()[]<>") if len(found) == 1 else ""
-            yield from ((link, lines[at - 1] if is_titled else beside or None) for link in found)
-        elif not is_titled:
-            yield from ((each, None) for each in (split_ids(line) if len(lines) == 1 and "," in line else [line]))
+        beside = _LINK.sub("", line).strip(" \t-:|,;()[]<>") if len(found) == 1 else ""
+        above = lines[at - 1] if at and not links[0] and not links[at - 1] else None
+        yield from ((link, beside or above) for link in found)
 
 
 def _without_punctuation(link: str) -> str:
@@ -61,10 +63,13 @@ def save(study: Store, engines: Sequence[str], rows: Sequence[Row], *, merge_url
         others = [shelf.rows_of(study, each.name) for each in entries if each.how != PASTED]
         if taken := [each.name for each in entries if each.how != PASTED and each.name in engines]:
             raise InputError(f"The study has another run called {quoted(taken[0])}. Give this engine another name.")
-        rows = _with_ids(study, rows, {row["id"] for row in before.get("rows", [])})
+        rows = _with_ids(study, rows, {row["id"]: row["text"] for row in before.get("rows", [])})
         graded = answers.standing(study, [str(row.id) for row in rows])
         rules = frozenset(["links", "twins"] if merge_urls else ["links"])
-        tables = as_first_spelled([*others, graded], [_table(rows, at) for at in range(len(engines))], rules)
+        typed = [_table(rows, at) for at in range(len(engines))]
+        if merge_urls and typed:
+            _check_twins(grades_for(study, [str(row.id) for row in rows]).pairs(), pl.concat(typed))
+        tables = as_first_spelled([*others, graded], typed, rules)
         if not any(map(len, tables)):
             raise InputError("Paste each engine's links into the boxes, one on each line.", kind="empty")
         if not entries and not study.has_grades():
@@ -100,9 +105,10 @@ def _check(engines: Sequence[str], rows: Sequence[Row]) -> None:
             raise InputError(f"The {what} {quoted(twice[0])} is there twice. Give each its own name.", kind="conflict")
 
 
-def _with_ids(study: Store, rows: Sequence[Row], pasted: set[str]) -> list[Row]:
-    """A new query that the study knows by its text is that one."""
+def _with_ids(study: Store, rows: Sequence[Row], before: dict[str, str]) -> list[Row]:
+    """A corrected text keeps its id, and another text does not. One that the study knows by its text is that query."""
     known = study.queries()
+    pasted = {row.id for row in rows if row.id in before and _is_correction(before[str(row.id)], row.text)}
     taken = {row.id for row in rows if row.id in pasted}
     by_text = {text or name: name for name, text in known.iter_rows() if name not in taken}
     free = (name for number in count(1) if (name := f"q{number}") not in known["query"])
@@ -110,6 +116,19 @@ def _with_ids(study: Store, rows: Sequence[Row], pasted: set[str]) -> list[Row]:
         Row(row.id if row.id in pasted else by_text.get(row.text.strip()) or next(free), row.text, row.cells)
         for row in rows
     ]
+
+
+def _is_correction(old: str, new: str) -> bool:
+    return SequenceMatcher(None, old.casefold(), new.casefold()).ratio() >= 0.75
+
+
+def _check_twins(grades: pl.DataFrame, listed: pl.DataFrame) -> None:
+    rows = grades.join(listed, PAIR, "semi")
+    rows = rows.with_columns(twin=spelling.twins(rows["doc"]))
+    clashes = rows.filter(pl.col("grade").n_unique().over("query", "twin") > 1).sort("query", "twin")["doc"]
+    if len(clashes):
+        problem = f"{quoted(clashes[0])} and {quoted(clashes[1])} would become one page, but have different marks."
+        raise InputError(f"{problem} Give them the same mark first.", kind="conflict")
 
 
 def _table(rows: Sequence[Row], engine: int) -> pl.DataFrame:

@@ -6,11 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
+from searchjudge.disk import read_text
 from searchjudge.errors import InputError, Note, one_of, quoted
-from searchjudge.formats import load, texts
+from searchjudge.formats import load, markup, texts
+from searchjudge.formats.evidence import chunk_table, holds_gold
+from searchjudge.formats.files import stem
 from searchjudge.formats.options import Options, Reading
 from searchjudge.inputs import loading
+from searchjudge.inputs.dataset import read_dataset
+from searchjudge.inputs.sources import PLAIN_TEXT
 from searchjudge.judging.importing import Grades, read_grades
 
 KINDS = ("run", "judgments", "both", "queries", "documents")
@@ -35,6 +41,7 @@ class Contents:
     files: Sequence[Dropped]
     runs: list[Run] = field(default_factory=list)
     grades: Grades | None = None
+    gold: Judgments | None = None  # where it is evidence
     queries: pl.DataFrame | None = None
     roles: dict[str, str] = field(default_factory=dict)
     headers: list[str] = field(default_factory=list)
@@ -73,13 +80,20 @@ def _roles(pairs: list[tuple[str, str]]) -> dict[str, str] | list[str]:
     return roles if len(roles) == len(pairs) else [f"{role}={header}" for role, header in pairs]
 
 
-def read(files: Sequence[Dropped]) -> Contents:
+def read(files: Sequence[Dropped], *, are_chunks: bool = False) -> Contents:
     """Files of one kind. Ids keep their spelling here: `spelling` makes them meet once all is read."""
     options, names, kind = options_of(files), [each.name for each in files], files[0].kind
     reading = Reading(replace(options, merge_urls=False, ids="exact" if options.ids else None))
     found = Contents(files)
     if kind == "queries":
         found.queries = texts.queries(names[0], reading)
+    if kind in ("judgments", "both") and holds_gold(names[0], reading):
+        dataset = read_dataset(names, reading)
+        return replace(
+            found, gold=dataset.judgments, runs=loading.with_runs(dataset, None, reading).runs if kind == "both" else []
+        )
+    if kind == "run" and are_chunks and (chunks := chunk_table(names[0], reading, "")) is not None:
+        return replace(found, runs=load.runs(chunks, reading, stem(names[0])))
     if kind in ("run", "both"):
         found.runs = (loading.load_runs(names, reading) if kind == "run" else loading.load(names, None, reading)).runs
     if kind in ("judgments", "both", "study"):
@@ -87,3 +101,20 @@ def read(files: Sequence[Dropped]) -> Contents:
     if table := load.table_read_from(names[0], reading):
         found.roles, found.headers = table.roles, table.headers
     return found
+
+
+def documents_in(file: Dropped, wanted: pl.Series | None) -> pl.DataFrame:
+    """A file of prose is one document, which goes by the file's name."""
+    reading = Reading(options_of([file]))
+    is_keyed = (
+        all("\t" in line for line in load.source_of(file.name, reading).head if line.strip())
+        if file.name.endswith(".txt")
+        else False
+    )
+    if (
+        file.name.lower().endswith(PLAIN_TEXT)
+        and not is_keyed
+        and markup.entries(load.source_of(file.name, reading)) is None
+    ):
+        return pl.DataFrame({"doc": stem(file.name), "text": read_text(file.name)})
+    return texts.documents(file.name, wanted, reading)

@@ -18,8 +18,9 @@ from searchjudge.workbench.turns import in_turns
 
 def next_round(bench: Bench, lead: int) -> dict[str, Any]:
     """Queue the round's pairs, and put them on the lead's desk."""
-    study, overview, desk = bench.study, bench.scored().overview, Desk(bench.study, lead)
-    contest = bench.read(guess="never").contest
+    study, scored, desk = bench.study, bench.scored(), Desk(bench.study, lead)
+    overview = scored.overview
+    contest = scored.contest if bench.typed_depth(scored.setup) else bench.read(guess="never").contest
     undecided = [
         (0, contest.names.index(each.candidate)) for each in overview.verdicts if each.verdict == NEEDS_JUDGING
     ]

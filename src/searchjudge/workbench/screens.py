@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import asdict, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from searchjudge.api.score import score
-from searchjudge.errors import InputError, counted, note
+from searchjudge.errors import InputError, Note, counted, note, quoted
 from searchjudge.evaluation.reporting import most_of, with_rankings
 from searchjudge.formats.bare_lists import split_ids
 from searchjudge.inputs.texts import TITLE
@@ -62,8 +63,8 @@ def brief(overview: Overview) -> dict[str, Any]:
     return {
         "sentences": sentences(overview, DIGITS),
         "needsJudging": overview.needs_judging,
-        "hasUnjudged": bool(overview.unjudged.any()) and overview.unjudged_are != "irrelevant",
-        "isJudged": overview.graded > 0,
+        "hasUnjudged": overview.waits_for_grades,
+        "isJudged": overview.is_judged,
         "measure": overview.measure,
         "means": [
             [name, shown(mean, DIGITS)]
@@ -77,9 +78,18 @@ def full_report(bench: Bench, scored: Scored, *, with_documents: bool) -> Report
     if count := answers.given_in_sight(bench.study):
         text = f"{counted(count, 'grade')} given with the rankings in sight, and so not blind."
         report = replace(report, notes=[*report.notes, note("assumption", f"The study has {text}")])
+    if report.is_small:  # a pasted query's id was never shown
+        named = [(quoted(query), quoted(text)) for query, text in report.evidence.queries.drop_nulls().iter_rows()]
+        texts = (reduce(lambda said, pair: said.replace(*pair), named, each.message.text) for each in report.notes)
+        report = replace(
+            report,
+            notes=[Note(replace(each.message, text=text)) for each, text in zip(report.notes, texts, strict=True)],
+        )
     if not with_documents:
         return report
     report = with_rankings(report, scored.contest)
+    if report.passages is not None:
+        return report
     bare = report.evidence.tops.drop("title")
     titled = bench.described(bare, scored.contest.runs).select(*bare.columns, TITLE)
     return replace(report, evidence=replace(report.evidence, tops=titled))
@@ -124,9 +134,13 @@ def history(bench: Bench) -> dict[str, Any]:
     label = contest.measures[0].label
     means, most = np.average(contest.values[label], axis=1, weights=contest.weights), most_of(contest, label)
     judged = 1 - contest.unjudged().sum(axis=1) / contest.top_sizes.sum(axis=1).clip(1)
+    if not (contest.judgments.grades >= 0).any():
+        means = most = np.full(len(entries), np.nan)
     rows = zip(entries, means, most, judged, strict=True)
     return {
-        "chart": fragment("query.html", charts=[charts.history(means, most, label)], legend=[], tables=[]),
+        "chart": ""
+        if np.isnan(means).all()
+        else fragment("query.html", charts=[charts.history(means, most, label)], legend=[], tables=[]),
         "measure": label,
         "runs": [
             {

@@ -67,7 +67,7 @@ function answerForm({ label, settings, choices }, headers, chosen) {
     return make("input", { required: true, ariaLabel, ...(option === "grades" && { type: "number", min: 0, step: "any" }) });
   });
   const onsubmit = thenRefresh(() => chosen(settings.map((each, at) => ({ ...each, value: fields[at]?.value ?? each.value }))));
-  if (!fields.some(Boolean)) return make("form", { onsubmit }, make("button", {}, label.replace(/^(If|To) (.)/, (_, __, first) => first.toUpperCase())));
+  if (!fields.some(Boolean)) return make("form", { onsubmit }, make("button", {}, label.replace(/^(If|To) (.)/, (_, __, first) => first.toUpperCase()).replace(/^For the/, "Take the")));
   const labelled = fields.map((field, at) => field && make("label", {}, settings[at].key && `${ROLES[settings[at].key] ?? settings[at].key} `, field));
   return make("form", { className: "row", onsubmit }, `${label}:`, ...labelled, make("button", {}, "Read it so"));
 }
@@ -79,8 +79,9 @@ function doubtBox({ text, answers }, headers, chosen, isBlocking) {
 
 function columnPickers(file) {
   const { headers, roles } = file.card;
+  const kept = headers[0] === "1" ? Object.entries(roles).map(([key, value]) => ({ option: "columns", key, value })) : []; // numbers must name every column
   const picker = ([role, name]) => {
-    const changed = thenRefresh((value) => reread([file], [{ option: "columns", key: role, value }]));
+    const changed = thenRefresh((value) => reread([file], [...kept.filter(({ key }) => key !== role), { option: "columns", key: role, value }]));
     return make("label", {}, name, select(name, [["-", "None"], ...headers.filter(Boolean).map((each) => [each, each])], roles[role] ?? "-", changed));
   };
   return make("details", {}, make("summary", {}, "Change the columns"), make("div", { className: "row" }, ...Object.entries(ROLES).map(picker)));

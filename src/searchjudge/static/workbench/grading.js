@@ -19,20 +19,22 @@ export class Grading {
   #data; // as `workbench/marking.py` sends it
   #isTrial;
   #deeper;
+  #adopt;
   #signature;
   #extras = make("div", {});
   #facts = make("p", { className: "quiet" });
   #rest = button("", () => this.#markTheRest());
 
-  constructor({ isTrial = false, deeper }) {
+  constructor({ isTrial = false, deeper, adopt }) {
     this.#isTrial = isTrial;
     this.#deeper = deeper;
+    this.#adopt = adopt;
     this.node = make("div", { onkeydown: (event) => this.#press(event) });
   }
 
   // The cards are made anew only if the rankings differ, so that the focus stays where it is.
   show(data) {
-    const signature = JSON.stringify([data.id, data.runs, data.depth, data.rel, data.isListed, study.scale, data.ranking.lists, data.ranking.docs.map(({ doc }) => doc)]);
+    const signature = JSON.stringify([data.id, data.runs, data.depth, data.rel, data.isListed, study.scale, data.ranking.lists, data.ranking.passages, data.ranking.docs.map(({ doc }) => doc)]);
     this.#data = data;
     for (const { query, doc, grade } of waiting()) {
       const own = query === data.id && data.ranking.docs.find((each) => each.doc === doc);
@@ -62,7 +64,7 @@ export class Grading {
   }
 
   get #canGrade() {
-    return !this.#isTrial || this.#data.isListed;
+    return !this.#data.isEvidence && (!this.#isTrial || this.#data.isListed);
   }
 
   #build() {
@@ -73,7 +75,7 @@ export class Grading {
     view.querySelector(".result")?.setAttribute("tabindex", 0);
     const allow = (host) => guarded(() => call("pictures", { hosts: [host], allowed: true }).then(() => location.reload()));
     const keys = study.scale.flatMap(([, name], at) => [make("kbd", {}, keyOf(at)), ` ${name} · `]);
-    const help = this.#canGrade ? make("p", { className: "quiet keys" }, ...keys, "Arrows move, Delete clears, and Enter opens the link.") : make("p", { className: "quiet" }, "Add this query to the study to grade its results.");
+    const help = this.#canGrade ? make("p", { className: "quiet keys" }, ...keys, "Arrows move, Delete clears, and Enter opens the link.") : !this.#data.isEvidence && make("p", {}, button("Add this query to the study, to grade its results", guarded(() => this.#adopt(id)), { className: "small" }));
     const under = make(
       "div",
       { className: "row under" },
@@ -103,7 +105,7 @@ export class Grading {
       for (const each of card.querySelectorAll(".grades [value]")) each.ariaPressed = String(Number(each.value) === grade);
     }
     const left = this.#unjudged().length;
-    this.#facts.textContent = `The pool has ${counted(pool, "relevant result")}. ${left ? `${left} of those shown ${left === 1 ? "is" : "are"} unjudged.` : "All that is shown is judged."}`;
+    this.#facts.textContent = this.#data.isEvidence ? `Each run's evidence is as ${this.#data.measures[0].label} finds it.` : `The pool has ${counted(pool, "relevant result")}. ${left ? `${left} of those shown ${left === 1 ? "is" : "are"} unjudged.` : "All that is shown is judged."}`;
     Object.assign(this.#rest, { hidden: !left || !this.#canGrade, textContent: `Mark the other ${left} as ${study.scale[0][1]}` });
   }
 

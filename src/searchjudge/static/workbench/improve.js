@@ -95,7 +95,8 @@ export function trialSaved() {
 
 export function improveView() {
   const problem = $("#improve-problem");
-  grading = new Grading({ isTrial: true });
+  const addQueries = (text) => call("add_queries", { text }).then(() => Promise.all([loadEngines(), loadTrial()]));
+  grading = new Grading({ isTrial: true, adopt: addQueries });
   list = new QueryList(opener(() => moved));
   $("#trial").append(grading.node);
   $("#moved .all-queries").append(list.node);
@@ -114,9 +115,13 @@ export function improveView() {
     $("#moved").scrollIntoView();
   }, problem);
   $("#more-queries form").onsubmit = guarded(async ({ target }) => {
-    await call("add_queries", { text: target.elements[0].value });
+    await addQueries(target.elements[0].value);
     target.reset();
-    await Promise.all([loadEngines(), loadTrial()]);
   }, problem);
-  return { enter: guarded(() => loadEngines().then(loadTrial).then(refresh), problem), refresh };
+  async function enter() {
+    $("#moved").classList.add("stale");
+    await loadEngines().then(loadTrial).then(refresh);
+    $("#moved").classList.remove("stale");
+  }
+  return { enter: guarded(enter, problem), refresh };
 }

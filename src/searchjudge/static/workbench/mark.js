@@ -33,6 +33,7 @@ const loadQuery = oneAtATime(async () => {
   $("#marking").classList.remove("stale");
   $("#marking").inert = false;
   grading.show(data);
+  $("#next-open").hidden = $("#judge-blind").hidden = data.isEvidence;
   if (wantsFocus && document.activeElement !== $("#which")) grading.focusFirst();
   wantsFocus = false;
 });

@@ -7,7 +7,7 @@ export const madeWhen = (made) => (made ? new Date(made).toLocaleString([], { da
 
 export function madeHow({ kind, file, engine, slots = {} }) {
   const settings = Object.entries(slots).map(([name, value]) => `${name} = ${value}`);
-  return { pooled: "A pool, which keeps only its top", pasted: "Pasted links", file, engine: [`The engine ${engine}`, ...settings].join("; ") }[kind];
+  return { pooled: "A pool, which keeps only its top", pasted: "Pasted links", file, engine: [`${engine}, live`, ...settings].join("; ") }[kind];
 }
 
 // `editor` gives, for how a run was made, a function that puts its settings back, or nothing.

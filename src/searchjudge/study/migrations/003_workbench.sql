@@ -12,3 +12,6 @@ ALTER TABLE texts ADD COLUMN image TEXT;
 -- A query's other columns, such as its group, as JSON. A retired query is no longer asked of any engine.
 ALTER TABLE queries ADD COLUMN fields TEXT;
 ALTER TABLE queries ADD COLUMN retired INTEGER NOT NULL DEFAULT 0;
+
+-- Gold that is evidence, as Parquet with a row for each passage. A study that has any scores its runs against that.
+CREATE TABLE evidence (passages BLOB NOT NULL);

@@ -1,0 +1,119 @@
+"""What `compare`, `gate` and `report` share: from their arguments to runs that are scored on the same queries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from searchjudge.choices import Guess, Ties, Unjudged
+from searchjudge.data.arrays import Array
+from searchjudge.errors import InputError, one_of
+from searchjudge.evaluation.contest import Contest
+from searchjudge.evaluation.given import GivenContest
+from searchjudge.formats.options import Reading
+from searchjudge.inputs.given import is_nothing
+from searchjudge.inputs.loading import Inputs, load, measures_for, options_for
+from searchjudge.inputs.scores import load_scores
+from searchjudge.inputs.slices import groups_of, weights_of, with_what_matters
+from searchjudge.measures.names import Names, parse_all
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """The arguments, by the names that those calls give them. `usual` are the default measures, and for evidence."""
+
+    judgments: object
+    runs: object
+    scores: object
+    measures: Names
+    usual: tuple[Sequence[str], Sequence[str]]
+    unjudged: Unjudged
+    ties: Ties
+    seed: int
+    over: object
+    groups: object
+    weights: object
+    queries: object
+    docs: object
+    options: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        one_of("unjudged", self.unjudged, get_args(Unjudged))
+        if isinstance(self.over, str) and self.over == "all" and self.unjudged == "irrelevant":
+            problem = "cannot be 'all' while unjudged results count as irrelevant: every unjudged query would be a tie."
+            raise InputError(problem, subject="over")
+        if self.has_scores and not (is_nothing(self.judgments) and is_nothing(self.runs)):
+            raise InputError("stands in place of judgments and runs. Give one or the other.", subject="scores")
+        if self.has_scores and self.unjudged in ("bounds", "estimate"):
+            raise InputError("does not go with scores, which have no unjudged results.", subject="unjudged")
+
+    @property
+    def has_scores(self) -> bool:
+        return not is_nothing(self.scores)
+
+    @property
+    def inputs(self) -> list[object]:
+        """All that no output may overwrite."""
+        named = [self.options.get(name) for name in ("chunks", "model_labels", "catalogue")]
+        return [
+            self.judgments,
+            self.runs,
+            self.scores,
+            self.over,
+            self.groups,
+            self.weights,
+            self.queries,
+            self.docs,
+            *named,
+        ]
+
+    def contest(
+        self, *, ppi: bool = False, is_gate: bool = False, guess: Guess = "always"
+    ) -> tuple[Inputs, Contest, dict[str, Array] | None]:
+        """With the places of each group's queries."""
+        if self.has_scores:
+            reading, slices = Reading(options_for([], self.options)), [self.groups, self.weights]
+            inputs, names, values = load_scores(
+                self.scores, reading, self.measures, over=self.over, queries=self.queries, slices=slices
+            )
+            return (
+                inputs,
+                GivenContest(inputs.judgments, names, values, weights_of(inputs, self.weights)),
+                groups_of(inputs, self.groups),
+            )
+        parsed, is_open = parse_all(self.measures, self.usual[0]), self.unjudged != "irrelevant"
+        inputs = load(
+            self.judgments,
+            self.runs,
+            Reading(options_for(parsed, self.options)),
+            queries=self.queries,
+            docs=self.docs,
+            fill_with_labels=not ppi and self.unjudged != "estimate",
+            only_these_runs=is_gate and isinstance(self.runs, list | dict) and len(self.runs) == 2,
+            over=None if ppi else self.over,
+            open_queries=is_open,
+        )
+        if (
+            is_gate
+            and is_open
+            and isinstance(self.over, str)
+            and self.over == "judged"
+            and inputs.judgments.evidence is None
+        ):
+            inputs = with_what_matters(inputs, self.weights, self.groups)
+        contest = Contest(
+            inputs.judgments,
+            inputs.runs,
+            measures_for(inputs.judgments, self.measures, parsed, self.usual[1]),
+            unjudged=self.unjudged,
+            ties=self.ties,
+            labels=inputs.dataset.labels,
+            seed=self.seed,
+            weights=weights_of(inputs, self.weights),
+            guess=guess,
+        )
+        return inputs, contest, groups_of(inputs, self.groups)
+
+
+def check_estimable(is_estimated: bool, test: str) -> None:
+    if is_estimated and test != "t":
+        raise InputError("must be 't' for estimates and for prediction-powered inference.", subject="test")
