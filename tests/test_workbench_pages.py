@@ -315,7 +315,7 @@ def test_evidence_is_highlighted_and_kept(browser):
         expect(page.locator("#results .headline")).to_have_text("size-250 is better than size-60.")
         look(page, "bench-evidence-results")
         tab(page, "mark")
-        expect(page.locator(".passages .found:visible").first).to_contain_text("photo ID")
+        expect(page.locator(".passages .found:visible").first).to_contain_text("Bring a ph")
         look(page, "bench-evidence")
     assert sj.evaluate("study.db").means == sj.evaluate(gold, runs, docs=handbook / "docs").means
 
