@@ -16,6 +16,7 @@ import browsing
 import chunking
 import deciding
 import effort
+import fusing
 import scale
 import scoring
 import serving
@@ -24,9 +25,9 @@ from harness import Setting
 import searchjudge
 
 SECTIONS = [
-    *(scoring.files, scoring.in_process, scoring.formats, scoring.measures, chunking.evidence),
+    *(scoring.files, scoring.in_process, scoring.formats, scoring.measures, chunking.evidence, fusing.fusion),
     *(scale.commands, scale.cluster, serving.servers, browsing.workbench, effort.strategies, effort.labels),
-    *(deciding.gates, deciding.early, deciding.intervals, deciding.logs),
+    *(deciding.gates, deciding.early, deciding.intervals, deciding.logs, fusing.noise),
 ]
 WARMED = [
     "polars",
@@ -43,7 +44,7 @@ OPENING = """# Benchmarks
 
 This command runs every section, or those that it is given, and rewrites them on this page:
 
-    uv run --group peers python benchmarks/run.py --seed {seed} --write
+    uv run python benchmarks/run.py --seed {seed} --write
 
 It ran on {cores} cores ({machine}) with Python {python}, {libraries} and trec_eval 9.0.8.
 Sections may come from different runs, so compare times only within one.

@@ -145,7 +145,7 @@ def test_pages(write):
 def test_a_budget_of_tokens(write, cli):
     record = {"user_input": "refund?", "reference_contexts": [REFUNDS], "retrieved_contexts": [GARDEN, REFUNDS]}
     measures = ["EvidenceRecall(tokens=14)", "EvidenceRecall(tokens=13)", "SpanRecall(tokens=7)"]
-    scores = sj.evaluate([record], measures=measures, count_tokens=lambda text: len(text.split()))
+    scores = sj.evaluate([record], measures=measures, count_tokens=str.split)
     assert list(scores.mean.values()) == [1, 0, 0]
     path, counter = (
         write("rag.jsonl", json.dumps(record)),
@@ -268,3 +268,66 @@ def test_an_unfair_fight_is_noted(chunkings):
     (short,) = sj.evaluate(gold, runs, ["SpanRecall(chars=100)"]).notes
     assert re.match("narrow: .*less than the budget", short)
     assert not sj.evaluate(gold, runs, ["SpanRecall(chars=40)"]).notes
+
+
+@pytest.mark.parametrize(
+    ("quote", "chunk", "found"),
+    [
+        ("三十天内支付", "退款三十天内支付。", 1),
+        ("三十天内支付", "It is sunny today.", 0),
+        (REFUNDS[3:30], REFUNDS, 1),
+        (f"<1-hop>\n\n{REFUNDS}", REFUNDS, 1),
+        ("The member's caf\u00e9 is open", "The member\u2019s cafe\u0301 is open now", 1),
+    ],
+)
+def test_a_quote_as_people_have_it(quote, chunk, found):
+    for result in (chunk, {"text": chunk}):
+        assert sj.evaluate({"q": [quote]}, {"q": [result]}, ["EvidenceRecall"])["EvidenceRecall"] == found
+
+
+def test_one_word_could_be_an_id_or_a_quote():
+    with pytest.raises(sj.InputError, match="column quote"):
+        sj.evaluate({"q": ["Paris"]}, {"q": [{"text": "It is sunny today."}]}, ["SpanRecall"])
+
+
+def test_a_rejected_quote_is_no_evidence(write):
+    gold = write("gold.csv", f"question,doc_id,quote,grade\nq,d,{REFUNDS},1\nq,d,{GARDEN},0\n")
+    assert sj.evaluate(gold, {"q": [GARDEN]}, ["SpanRecall", "RR"]).mean == {"SpanRecall": 0, "RR": 0}
+    assert "whole documents" in str(sj.evaluate(gold, {"q": ["d"]}, "RR", conflicts="highest").notes)
+
+
+def test_gold_converts_whole(tmp_path):
+    gold, run = {"q": [[("a", 0, 10), ("b", 0, 20)], ("a", 50, 60)]}, {"q": [("b", 0, 20), ("a", 100, 200)]}
+    for name in ("gold.csv", "gold.xlsx", "gold.jsonl"):
+        sj.convert(gold, tmp_path / name)
+        assert sj.evaluate(tmp_path / name, run).mean == sj.evaluate(gold, run).mean
+    with pytest.raises(sj.InputError, match="cannot hold offsets"):
+        sj.convert(gold, tmp_path / "qrels.txt")
+
+
+def test_offsets_within_a_page_are_not_the_documents():
+    gold = [{"question": "q", "doc_id": "a.pdf", "start": 0, "end": len(REFUNDS), "quote": REFUNDS}]
+    run = {"q": [{"source": "a.pdf", "page": 5, "start_index": 0, "text": GARDEN}]}
+    assert sj.evaluate(gold, run, ["SpanRecall"])["SpanRecall"] == 0
+
+
+def test_documents_that_are_named_almost_alike():
+    gold, run = {"q": [("007", 0, 10)], "r": [("12", 0, 10)]}, {"q": [("7", 0, 10)], "r": [("12", 0, 10)]}
+    with pytest.raises(sj.InputError, match="ids='loose'"):
+        sj.evaluate(gold, run)
+    assert [sj.evaluate(gold, run, "SpanRecall", ids=each)["SpanRecall"] for each in ("loose", "exact")] == [1, 0.5]
+    assert "name the documents alike" in str(sj.evaluate(gold, {"q": [("x", 0, 5)]}).notes)
+
+
+def test_offsets_in_a_file_with_crlf_are_noted(write):
+    docs = write("d.txt", f"{GARDEN}\r\n{REFUNDS}")
+    scores = sj.evaluate({"q": [REFUNDS]}, {"q": [("d.txt", len(GARDEN) + 1, 78)]}, "SpanRecall", docs=docs)
+    assert scores["SpanRecall"] == 1 and "CRLF" in str(scores.notes)
+
+
+def test_a_numbered_question_that_found_nothing_counts(write):
+    gold, run = (
+        write(name, f"query_id,doc_id,start,end\n1,d,0,10\n2,{rest}\n")
+        for name, rest in (("g.csv", "d,0,10"), ("r.csv", ",,"))
+    )
+    assert sj.evaluate(gold, run, "SpanRecall", over="answered")["SpanRecall"] == 0.5

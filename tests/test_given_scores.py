@@ -37,7 +37,7 @@ def test_gate_and_report(answers, cli, write):
     files = [
         part
         for run, frame in answers.items()
-        for part in ("--scores", write(f"{run}.csv", frame.to_csv(index=False, sep=";", decimal=",")))
+        for part in ("--scores", write(f"{run}.csv", frame.to_csv(sep=";", decimal=",")))
     ]
     assert cli("gate", *files, "--margin", 0.01).status == 0
     assert cli("gate", *files[2:], *files[:2], "--margin", 0.01).status == 1

@@ -21,6 +21,11 @@ COMMANDS = {
     "compare": f"j.EXT {RUNS}",
     "gate": f"j.EXT {RUNS} --margin 0.1",
     "report": f"j.EXT {RUNS} -o out.html",
+    "tune": f"j.EXT {RUNS} -m RBP",
+    "plan": f"j.EXT {RUNS} -m RBP --difference 0.1",
+    "fuse": f"{RUNS} -o out.csv",
+    "sample": None,
+    "clicks": None,
     "overlap": RUNS,
     "pool": f"{RUNS} --skip j.EXT --strategy adaptive --budget 9 --depth 6 -o out.csv",
     "label": "a.EXT --model m --dry-run",
@@ -41,6 +46,7 @@ FLAGS = {
     "order": "--order score",
     "chunks": "--chunks #",
     "count_chunks": "--count-chunks",
+    "ignore_identical_ids": "--ignore-identical-ids",
     "merge_urls": "--merge-urls",
     "ids": "--ids loose",
     "conflicts": "--conflicts newest",
@@ -59,7 +65,7 @@ OFFERED = [
     for each in commands.commands[name].params
     if each.name in FLAGS
 ]
-HAVE_OPEN_RESULTS = ("compare", "gate", "report", "status", "pool")
+HAVE_OPEN_RESULTS = ("compare", "gate", "report", "status", "pool", "tune")
 LABELS_STAY_APART = ("pool", "status", "agreement")
 
 
@@ -101,6 +107,8 @@ def disguised(option, name, rows):
             yield row | {"doc_id": f"{row['doc_id']}#{at if is_run else 0}"}
         elif option == "count_chunks" and is_run:
             yield row | {"doc_id": f"{rows[at - (row['rank'] == 2)]['doc_id']}#{at}"}
+        elif option == "ignore_identical_ids" and is_run:
+            yield from [row | {"doc_id": row["query_id"], "rank": 0, "score": 0}] * (row["rank"] == 1) + [row]
         elif option == "merge_urls":
             yield row | {
                 "doc_id": (f"http://www.{row['doc_id']}/", f"https://{row['doc_id']}")[(at + (name == "b")) % 2]
@@ -148,7 +156,7 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
         monkeypatch.chdir(tmp_path / folder)
         for name, rows in made.items():
             save(Path(f"{name}.{ending}"), rows, encoding)
-        of_run = command == "convert" and option in ("order", "chunks", "count_chunks", "ids")
+        of_run = command == "convert" and option in ("order", "chunks", "count_chunks", "ignore_identical_ids", "ids")
         line = "a.EXT out.csv" if of_run else COMMANDS[command]
         line = line.replace("EXT", ending).replace(
             ".db", ".csv" if option == "assessor" else ".db"
@@ -158,6 +166,8 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
             return None if done.status == 2 else done.out
         if command == "convert":
             return (sj.Run if of_run else sj.Judgments)(line.split()[1], model_labels="labels" in flags).to_dict()
+        if command == "fuse":
+            return Path("out.csv").read_text().splitlines()[1:]
         if command in ("pool", "report"):
             return re.sub('<ul class="quiet">.*</ul>', "", next(Path().glob("out.*")).read_text()).split()
         return {key: value for key, value in done.json.items() if not key.startswith("note")}

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from searchjudge.api.agreement import Agreement, agreement
     from searchjudge.api.audit import Audit, audit
-    from searchjudge.api.collect import Collected, collect
+    from searchjudge.api.collect import Collected, collect, sweep
     from searchjudge.api.compare import Comparison, compare
     from searchjudge.api.convert import convert
     from searchjudge.api.curve import Curves, curve
     from searchjudge.api.evaluate import Evaluator, Scores, evaluate
     from searchjudge.api.explain import Explanation, explain
+    from searchjudge.api.fuse import fuse
     from searchjudge.api.gate import Gate, assert_no_regression, gate
     from searchjudge.api.inspect import Inspection, inspect
     from searchjudge.api.judgments import Judgments, read_judgments
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
         RunOptions,
     )
     from searchjudge.api.label import label
+    from searchjudge.api.logs import FromLog, clicks, sample
     from searchjudge.api.overlap import overlap
+    from searchjudge.api.plan import plan
     from searchjudge.api.pool import Pooled, pool
     from searchjudge.api.report import report
     from searchjudge.api.run import Run, read_runs
@@ -36,10 +39,13 @@ if TYPE_CHECKING:
     from searchjudge.api.settled import Settled, settled
     from searchjudge.api.shown import Result, Summary
     from searchjudge.api.study import Study
+    from searchjudge.api.suites import Suite, compare_datasets, evaluate_datasets, report_datasets
     from searchjudge.api.table import RankTable, table
     from searchjudge.api.trec_eval import Printed, trec_eval
+    from searchjudge.api.tune import Tuning, tune
     from searchjudge.data.arrays import ratio
     from searchjudge.errors import InputError, Note, Place, Remedy
+    from searchjudge.measures.plain import query_measure
     from searchjudge.measures.registry import Cutoff, measure
     from searchjudge.ranking.hits import Hits, Ranked
     from searchjudge.statistics.gates import Check
@@ -50,18 +56,21 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.agreement": "Agreement agreement",
     "api.audit": "Audit audit",
-    "api.collect": "Collected collect",
+    "api.collect": "Collected collect sweep",
     "api.compare": "Comparison compare",
     "api.convert": "convert",
     "api.curve": "Curves curve",
     "api.evaluate": "Evaluator Scores evaluate",
     "api.explain": "Explanation explain",
+    "api.fuse": "fuse",
     "api.gate": "Gate assert_no_regression gate",
+    "api.inspect": "Inspection inspect",
     "api.judgments": "Judgments read_judgments",
     "api.keywords": "FileOptions GradeOptions JudgmentOptions MeasureOptions RaterOptions ReadingOptions RunOptions",
     "api.label": "label",
-    "api.inspect": "Inspection inspect",
+    "api.logs": "FromLog clicks sample",
     "api.overlap": "overlap",
+    "api.plan": "plan",
     "api.pool": "Pooled pool",
     "api.report": "report",
     "api.run": "Run read_runs",
@@ -69,10 +78,13 @@ _HOMES = {
     "api.settled": "Settled settled",
     "api.shown": "Result Summary",
     "api.study": "Study",
+    "api.suites": "Suite compare_datasets evaluate_datasets report_datasets",
     "api.table": "RankTable table",
     "api.trec_eval": "Printed trec_eval",
+    "api.tune": "Tuning tune",
     "data.arrays": "ratio",
     "errors": "InputError Note Place Remedy",
+    "measures.plain": "query_measure",
     "measures.registry": "Cutoff measure",
     "ranking.hits": "Hits Ranked",
     "statistics.gates": "Check",
@@ -91,6 +103,7 @@ __all__ = [
     "Evaluator",
     "Explanation",
     "FileOptions",
+    "FromLog",
     "Gate",
     "GradeOptions",
     "Hits",
@@ -116,17 +129,23 @@ __all__ = [
     "Server",
     "Settled",
     "Study",
+    "Suite",
     "Summary",
+    "Tuning",
     "Verdict",
     "agreement",
     "assert_no_regression",
     "audit",
+    "clicks",
     "collect",
     "compare",
+    "compare_datasets",
     "convert",
     "curve",
     "evaluate",
+    "evaluate_datasets",
     "explain",
+    "fuse",
     "gate",
     "inspect",
     "judge",
@@ -134,15 +153,21 @@ __all__ = [
     "measure",
     "open_workbench",
     "overlap",
+    "plan",
     "pool",
+    "query_measure",
     "ratio",
     "read_judgments",
     "read_runs",
     "report",
+    "report_datasets",
+    "sample",
     "score",
     "settled",
+    "sweep",
     "table",
     "trec_eval",
+    "tune",
 ]
 
 

@@ -13,10 +13,15 @@ PlotKind = Literal["all", "raw", "interpolated", "mean", "ranks"]
 
 UnjudgedInScores = Literal["irrelevant", "estimate"]
 Unjudged = Literal["auto", "bounds", "irrelevant", "estimate"]
+UnjudgedWithoutEstimates = Literal["auto", "bounds", "irrelevant"]
+OverEach = Literal["judged", "answered", "all"]
 Guess = Literal["always", "if sampled", "never"]  # when an estimate's model is run
 
-Test = Literal["t", "randomisation", "randomization", "tukey"]
+Test = Literal["t", "randomisation", "randomization", "tukey", "wilcoxon"]
 Correction = Literal["holm", "bh", "bonferroni", "none"]
 Strategy = Literal["depth", "rbp", "maxmean", "adaptive"]
 Level = Literal["ordinal", "nominal", "interval"]
 TrecVersion = Literal[9, 10]
+
+FusionMethod = Literal["rrf", "sum", "mnz"]
+Scaling = Literal["min-max", "max", "sum", "z-score", "rank", "none"]

@@ -9,7 +9,7 @@ from searchjudge.api.keywords import Input, RaterOptions
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.choices import Level
 from searchjudge.errors import Voice, at_least, one_of
-from searchjudge.evaluation.agreeing import agreement_of, survival_of, voters
+from searchjudge.evaluation.agreeing import agreement_of, orders_of, survival_of, voters
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.spelling import respelled_rows
 from searchjudge.inputs.dataset import Dataset, read_chunks
@@ -53,7 +53,8 @@ def agreement(
     """How far assessors agree.
 
     judgments: a study, a sheet with a column for each rater, a list of files, or {assessor: judgments}.
-    runs, measure: with runs, also how often each wins on this measure when one assessor is drawn for each query.
+    runs, measure: with runs, also how alike the assessors order them on this measure, and how often each wins
+        when one assessor is drawn for each query.
     level: the scale that Krippendorff's alpha assumes.
     rel: the least grade that is relevant, for the overlap and the binary kappa.
     raters: a sheet's rater columns, where their names do not show it.
@@ -77,8 +78,10 @@ def agreement(
         return shown_as(Agreement, result)
     votes = voters(people, labels)[1]
     inputs = with_runs(Dataset(ratings.merged(votes), chunks=chunks), runs, reading)
-    votes = respelled_rows(votes, inputs.judgments.spelling)
+    votes, people, labels = (respelled_rows(each, inputs.judgments.spelling) for each in (votes, people, labels))
+    parsed = parse(str(measure))
+    survival = survival_of(inputs.judgments, votes, inputs.runs, parsed, draws, seed)
     return shown_as(
         Agreement,
-        replace(result, survival=survival_of(inputs.judgments, votes, inputs.runs, parse(str(measure)), draws, seed)),
+        replace(result, survival=survival, orders=orders_of(people, labels, inputs.runs, parsed, result.pairs)),
     )

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +18,7 @@ from searchjudge.data.headers import PUBLIC
 from searchjudge.data.runs import TableRun
 from searchjudge.disk import FilePath
 from searchjudge.engines.collecting import Collector, Query, rows_of
+from searchjudge.engines.sweeps import path_for, settings_of
 from searchjudge.errors import InputError, Note, counted, listed, note, quoted
 from searchjudge.formats import texts
 from searchjudge.formats.files import stem
@@ -77,6 +80,7 @@ def collect(
     queries: Keyed,
     output: FilePath | None = None,
     *,
+    slots: Mapping[str, object] | None = None,
     depth: int | None = None,
     concurrency: int | None = None,
     rate: float | None = None,
@@ -90,8 +94,9 @@ def collect(
 
     engine: an engine file, its keys as a dict, a function of the query's text, which may be async, or a retriever of
         LangChain, LlamaIndex or Haystack.
-    queries: a table of them, {id: text}, or a list.
+    queries: a table of them, {id: text}, or a list. A table's other columns fill the slots of their names.
     output: the run to write. With one, the same call resumes where it stopped.
+    slots: {name: value}, in place of those in the engine file.
     depth: the results for each query.
     concurrency: requests at a time. A function gets one unless this says otherwise.
     rate: the most requests a second.
@@ -106,36 +111,102 @@ def collect(
     0.5
     """
     guard(output, [engine, queries], force=force)
-    collector = Collector(
-        engine, depth, {"concurrency": concurrency, "rate": rate, "timeout": timeout, "retries": retries}
+    pacing = {"concurrency": concurrency, "rate": rate, "timeout": timeout, "retries": retries}
+    table, name = (
+        texts.queries(queries, Reading(Options(encoding=encoding))),
+        "run" if output is None else stem(os.fspath(output)),
     )
-    asked = texts.queries(queries, Reading(Options(encoding=encoding))).select("query", "query_text").rows()
-    _check(asked, output)
-    with Journal(output, collector.job) as journal:
-        left = [query for query in asked if query not in journal.done]
-        if failures := collector.client.each(lambda query: journal.add(query, collector.ask(query)), left, progress):
-            raise _failure(failures, len(asked), can_resume=output is not None)
-        answers = [journal.done[query] for query in asked]
-        rows = rows_of(asked, answers)
-        if not (count := rows["doc"].count()):
+    return _collected({name: (Collector(engine, depth, pacing, slots, table), output)}, table, progress)[name]
+
+
+@public
+def sweep(
+    engine: FilePath | Mapping[str, object] | Callable[..., object],
+    queries: Keyed,
+    output: FilePath | None = None,
+    *,
+    slots: Mapping[str, Sequence[object]],
+    depth: int | None = None,
+    concurrency: int | None = None,
+    rate: float | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    force: bool = False,
+    encoding: Pairs | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Collected]:
+    """Collect a run for each value of a slot, or for each combination of several, as `tune` takes them.
+
+    output: a folder for the runs. Or a file's name, such as run.csv, which gives run-boost=2.csv and so on.
+    slots: {name: values}. A function gets them as keywords.
+    engine, queries, depth, concurrency, rate, timeout, retries, force, encoding, progress: as for `collect`.
+
+    >>> runs = sj.sweep(lambda text, words: text.split()[:words], ["red shoes"], slots={"words": [1, 2]})
+    >>> {name: each["results"] for name, each in runs.items()}
+    {'words=1': 1, 'words=2': 2}
+    """
+    pacing = {"concurrency": concurrency, "rate": rate, "timeout": timeout, "retries": retries}
+    table, settings = texts.queries(queries, Reading(Options(encoding=encoding))), settings_of(slots)
+    paths = {name: None if output is None else path_for(output, name) for name in settings}
+    jobs = {name: (Collector(engine, depth, pacing, each, table), paths[name]) for name, each in settings.items()}
+    for path in filter(None, paths.values()):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        guard(path, [engine, queries], force=force)
+    return _collected(jobs, table, progress)
+
+
+def _collected(
+    jobs: Mapping[str, tuple[Collector, FilePath | None]], queries: pl.DataFrame, progress: Progress | None
+) -> dict[str, Collected]:
+    """Nothing is written until all is answered, so that the same call can resume."""
+    asked: list[Query] = queries.select("query", "query_text").rows()
+    with ExitStack() as stack:
+        journals, resumed = {}, {}
+        for at, (name, (collector, output)) in enumerate(jobs.items()):
+            _check(asked, output)
+            journals[name] = journal = stack.enter_context(Journal(output, collector.job))
+            left = [query for query in asked if query not in journal.done]
+            resumed[name] = len(asked) - len(left)
+            told = (
+                progress
+                if not progress or len(jobs) == 1
+                else partial(_tell, progress, at * len(asked) + resumed[name], len(jobs) * len(asked))
+            )
+            if failures := collector.client.each(partial(_ask, collector, journal), left, told):
+                raise _failure(failures, len(asked), can_resume=output is not None)
+            if not any(journal.done[query][0] for query in asked):
+                journal.finish()
+                which = f" with {name}" if len(jobs) > 1 else ""
+                raise InputError(
+                    f"The engine found nothing for any query{which}. Check the index and its fields.", kind="empty"
+                )
+        runs = {name: _run(name, asked, journal, resumed[name], jobs[name][1]) for name, journal in journals.items()}
+        for journal in journals.values():
             journal.finish()
-            raise InputError("The engine found nothing for any query. Check the index and its fields.", kind="empty")
-        notes = _notes(
-            len(asked) - len(left), [query for (query, _), (found, _) in zip(asked, answers, strict=True) if not found]
-        )
-        if output is not None:
-            notes += _write(rows, output)
-        journal.finish()
+    return runs
+
+
+def _ask(collector: Collector, journal: Journal, query: Query) -> None:
+    journal.add(query, collector.ask(query))
+
+
+def _tell(progress: Progress, before: int, total: int, done: int, _: int) -> None:
+    progress(before + done, total)
+
+
+def _run(name: str, asked: Sequence[Query], journal: Journal, resumed: int, output: FilePath | None) -> Collected:
+    answers = [journal.done[query] for query in asked]
+    rows = rows_of(asked, answers)
+    notes = _notes(resumed, [query for (query, _), (found, _) in zip(asked, answers, strict=True) if not found])
+    notes += [] if output is None else _write(rows, output)
     median, slow = np.percentile([latency for _, latency in answers], [50, 95]).tolist()
-    into = "" if output is None else f" into {output}"
+    into, count = "" if output is None else f" into {output}", rows["doc"].count()
     message = (
         f"Collected {counted(count, 'result')} for {counted(len(asked), 'query')}{into}. "
         f"Latency: median {median:.0f} ms, 95th percentile {slow:.0f} ms."
     )
     figures = {"queries": len(asked), "results": count, "median_ms": median, "p95_ms": slow}
-    return Collected(
-        message, figures, "run" if output is None else stem(os.fspath(output)), rows.rename(PUBLIC), notes=notes
-    )
+    return Collected(message, figures, name, rows.rename(PUBLIC), notes=notes)
 
 
 def _check(asked: Sequence[Query], output: FilePath | None) -> None:

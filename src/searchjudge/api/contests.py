@@ -1,11 +1,12 @@
 """What `compare`, `gate` and `report` share: from their arguments to runs that are scored on the same queries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from searchjudge.choices import Guess, Ties, Unjudged
 from searchjudge.data.arrays import Array
+from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, one_of
 from searchjudge.evaluation.contest import Contest
 from searchjudge.evaluation.given import GivenContest
@@ -67,9 +68,14 @@ class Entry:
         ]
 
     def contest(
-        self, *, ppi: bool = False, is_gate: bool = False, guess: Guess = "always"
+        self,
+        *,
+        ppi: bool = False,
+        is_gate: bool = False,
+        guess: Guess = "always",
+        more_runs: Callable[[Inputs], list[Run]] | None = None,
     ) -> tuple[Inputs, Contest, dict[str, Array] | None]:
-        """With the places of each group's queries."""
+        """With the places of each group's queries. `more_runs` makes further runs from those that were given."""
         if self.has_scores:
             reading, slices = Reading(options_for([], self.options)), [self.groups, self.weights]
             inputs, names, values = load_scores(
@@ -102,7 +108,7 @@ class Entry:
             inputs = with_what_matters(inputs, self.weights, self.groups)
         contest = Contest(
             inputs.judgments,
-            inputs.runs,
+            [*inputs.runs, *(more_runs(inputs) if more_runs else ())],
             measures_for(inputs.judgments, self.measures, parsed, self.usual[1]),
             unjudged=self.unjudged,
             ties=self.ties,

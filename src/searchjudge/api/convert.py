@@ -8,11 +8,11 @@ from searchjudge.api.keywords import Input, JudgmentOptions
 from searchjudge.api.shown import Summary
 from searchjudge.choices import Contents, FileFormat
 from searchjudge.disk import FilePath
-from searchjudge.errors import counted, one_of
+from searchjudge.errors import InputError, counted, one_of
 from searchjudge.formats.files import is_study_name
 from searchjudge.formats.options import Options, Reading
-from searchjudge.formats.write import format_of, write
-from searchjudge.inputs.converting import judgment_rows, run_rows, what_it_holds
+from searchjudge.formats.write import format_of, write, write_table
+from searchjudge.inputs.converting import evidence_table, judgment_rows, run_rows, what_it_holds
 from searchjudge.inputs.outputs import guard
 
 
@@ -46,6 +46,14 @@ def convert(
     if is_study_name(output):
         return _into_study(source, output, reading.options)
     guard(output, [source], reading.options, force=force)
+    if kind != "run" and (passages := evidence_table(source, reading, is_asked=kind is not None)) is not None:
+        if format_of(output, to) in ("trec", "json") or to not in (None, format_of(output)):
+            raise InputError(
+                f"{output} cannot hold offsets, quotes or pages. End its name in .csv or .jsonl.", kind="output"
+            )
+        write_table(passages, output)
+        message = f"Wrote {counted(len(passages), 'passage')} to {output}."
+        return Summary(message, {"output": os.fspath(output), "rows": len(passages), "kind": "evidence"})
     both_fit = format_of(output, to) not in ("trec", "json")
     holds = one_of("kind", kind, get_args(Contents)) if kind else what_it_holds(source, reading, both_fit=both_fit)
     if holds == "judgments":

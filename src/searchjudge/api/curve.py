@@ -7,6 +7,7 @@ import polars as pl
 
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, JudgmentOptions, Keyed
+from searchjudge.api.plotting import saved, warn
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.api.table import is_workbook_name, save_workbook
 from searchjudge.choices import PlotKind
@@ -15,7 +16,6 @@ from searchjudge.errors import Note, Voice
 from searchjudge.evaluation.notes import notes_on
 from searchjudge.evaluation.scores import budget_curves, checked_cutoffs, checked_levels, curves_of, find_hits
 from searchjudge.evaluation.scoring import measure_runs
-from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Options, Reading
 from searchjudge.inputs.loading import load
 from searchjudge.inputs.outputs import guard
@@ -55,12 +55,9 @@ class Curves(Result, ranks.Curves):
             for precision and recall against k.
         queries: those to plot. By default all, unless there are more than six.
         """
-        import warnings
-
         guard(path, [self], force=True)
         figure, notes = _plotted(self, path, kind, queries)
-        for each in notes:
-            warnings.warn(each, stacklevel=3)
+        warn(notes)
         return figure
 
 
@@ -70,12 +67,7 @@ def _plotted(
     from searchjudge.render import plots  # it loads matplotlib
 
     figure = plots.curves(curves, kind, list(map(str, [queries] if isinstance(queries, str) else queries)))
-    if path is None:
-        return figure, []
-    data, notes = plots.as_file(figure, path)
-    with replacing(path) as file:
-        file.write(data)
-    return figure, notes
+    return figure, saved(figure, path)
 
 
 @public

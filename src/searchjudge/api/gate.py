@@ -141,7 +141,7 @@ def _margins(margin: Margin, measures: Sequence[Measure]) -> dict[str, float]:
         if not isinstance(value, Real) or not 0 <= value < math.inf:
             problem = f"is {value!r}, but must be 0 or more: the largest drop that may ship, such as 0.01."
             raise InputError(problem, subject="margin")
-    labelled = {each.label: each for each in measures}
+    labelled = {name: each for each in measures for name in (each.label.removeprefix("-"), each.label)}
     keys = {name: name and (labelled.get(name) or parse(name)).column.key for name in given}
     by_key = {keys[name]: float(value) for name, value in given.items()}
     if unused := [name for name in given if name and keys[name] not in {each.column.key for each in measures}]:

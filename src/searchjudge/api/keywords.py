@@ -52,6 +52,7 @@ class RunOptions(FileOptions, total=False):
     order: which column orders a run that has both.
     chunks: how chunk ids map to documents: a separator, a table of chunk_id and doc_id, a dict, or a function.
     count_chunks: let cutoffs count those chunks, and not the documents.
+    ignore_identical_ids: drop a result whose id is the query's, as BEIR does.
     merge_urls: take links that differ in http or https, www, or a last slash as one.
     ids: where ids differ only in letter case, leading zeros or a last ".0": "loose" takes them as one, "exact" as two.
     """
@@ -59,6 +60,7 @@ class RunOptions(FileOptions, total=False):
     order: Order | None
     chunks: File | Frame | ByQuery | Callable[[str], str | int] | None
     count_chunks: bool
+    ignore_identical_ids: bool
     merge_urls: bool
     ids: Ids | None
 

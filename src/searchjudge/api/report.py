@@ -11,15 +11,19 @@ from searchjudge.api.contests import Entry, check_estimable
 from searchjudge.api.keywords import Input, Keyed, MeasureOptions, Over
 from searchjudge.api.shown import Summary
 from searchjudge.choices import Correction, Test, Ties, Unjudged
+from searchjudge.data.arrays import Array
 from searchjudge.disk import FilePath
-from searchjudge.errors import InputError
+from searchjudge.errors import InputError, Note
+from searchjudge.evaluation.contest import Contest
 from searchjudge.evaluation.reporting import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES, report_of, with_rankings
 from searchjudge.evaluation.scores import checked_cutoffs
 from searchjudge.formats.files import replacing
+from searchjudge.inputs.loading import Inputs
 from searchjudge.inputs.outputs import guard
 from searchjudge.inputs.texts import with_text
 from searchjudge.measures.names import Names
 from searchjudge.render.page import DIGITS, page
+from searchjudge.results.report import Report
 from searchjudge.statistics.verdicts import Method
 
 
@@ -63,11 +67,8 @@ def report(
     >>> sj.report("examples/two-engines.csv", output="report.html").message
     'Wrote report.html.'
     """
-    if Path(output).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
+    check_page(output, digits)
     check_estimable(unjudged == "estimate", test)
-    if not 0 <= digits <= 15:
-        raise InputError(f"is {digits}, but must be from 0 to 15.", subject="digits")
     method, cutoffs = Method.checked(test, correction, alpha, draws, seed), checked_cutoffs(at)
     entry = Entry(
         judgments=judgments,
@@ -87,11 +88,31 @@ def report(
     )
     guard(output, entry.inputs, force=True)
     inputs, contest, grouped = entry.contest(guess="if sampled")
-    result = with_rankings(report_of(contest, baseline, method, cutoffs, grouped), contest)
-    result = replace(
-        result, evidence=with_text(result.evidence, inputs), notes=list(dict.fromkeys(inputs.notes() + result.notes))
-    )
-    html = page(result, title, digits)
+    result = reported(inputs, contest, baseline, method, cutoffs, grouped)
+    return written_page(page(result, title, digits), output, result.notes)
+
+
+def check_page(output: FilePath, digits: int) -> None:
+    if Path(output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so end {output} in .html.", kind="output")
+    if not 0 <= digits <= 15:
+        raise InputError(f"is {digits}, but must be from 0 to 15.", subject="digits")
+
+
+def reported(
+    inputs: Inputs,
+    contest: Contest,
+    baseline: str | None,
+    method: Method,
+    cutoffs: list[int] | None,
+    groups: dict[str, Array] | None,
+) -> Report:
+    result = with_rankings(report_of(contest, baseline, method, cutoffs, groups), contest)
+    notes = list(dict.fromkeys(inputs.notes() + result.notes))
+    return replace(result, evidence=with_text(result.evidence, inputs), notes=notes)
+
+
+def written_page(html: str, output: FilePath, notes: list[Note]) -> Summary:
     with replacing(output) as file:
         file.write(html.encode())
-    return Summary(f"Wrote {output}.", {"output": os.fspath(output)}, notes=result.notes)
+    return Summary(f"Wrote {output}.", {"output": os.fspath(output)}, notes=notes)

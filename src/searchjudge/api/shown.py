@@ -15,6 +15,7 @@ from searchjudge.forks import refuse_fork
 from searchjudge.formats.files import replacing
 from searchjudge.formats.write import csv_text
 from searchjudge.inputs.outputs import guard
+from searchjudge.render.notes import merged
 from searchjudge.render.views import Part, as_html, as_latex, as_markdown, as_text
 from searchjudge.results import result
 
@@ -106,11 +107,14 @@ class Result(result.Result):
             place = Place(os.fspath(path), error.lineno)
             raise InputError(f"this is not valid JSON ({error.msg}).", kind="unreadable", place=place) from None
 
+    def _shown_notes(self) -> list[str]:
+        return [f"Note: {each.worded()}" for each in merged(self.notes)]
+
     def __repr__(self) -> str:
-        return "\n".join([self.render(), *(as_text(f"Note: {note}") for note in self.notes)])
+        return "\n".join([self.render(), *map(as_text, self._shown_notes())])
 
     def _repr_html_(self) -> str:
-        return "".join(map(as_html, [*self._parts(self._digits, PYTHON), *(f"Note: {note}" for note in self.notes)]))
+        return "".join(map(as_html, [*self._parts(self._digits, PYTHON), *self._shown_notes()]))
 
 
 class Summary(Result, result.Summary):

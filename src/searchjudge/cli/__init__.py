@@ -7,10 +7,10 @@ import sys
 
 import click
 
-from searchjudge.cli import collecting, comparing, converting, judging, scoring
+from searchjudge.cli import collecting, comparing, converting, experiments, judging, scoring
 from searchjudge.cli.shared import BAD_INPUT, cli, tell
 
-__all__ = ["cli", "collecting", "comparing", "converting", "judging", "main", "run", "scoring"]
+__all__ = ["cli", "collecting", "comparing", "converting", "experiments", "judging", "main", "run", "scoring"]
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 

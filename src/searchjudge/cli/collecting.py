@@ -1,7 +1,9 @@
 """Commands that call a server: a search engine, or a model."""
 
 import json
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,6 +12,7 @@ import searchjudge as sj
 from searchjudge.cli import shared
 from searchjudge.cli.judging import scale
 from searchjudge.cli.shared import cli, flag, option, show
+from searchjudge.errors import Note, counted, listed
 
 pacing = shared.together(
     option("--concurrency", type=shared.positive, help="Requests at a time."),
@@ -34,6 +37,22 @@ def _json_object(context: click.Context, parameter: click.Parameter, text: str |
         raise click.BadParameter('give a JSON object, such as {"temperature": null}.') from None
 
 
+def _values(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[Any]]:
+    def typed(text: str) -> Any:
+        try:
+            return json.loads(text, parse_constant=str)
+        except ValueError:
+            return text.strip()
+
+    slots: dict[str, list[Any]] = {}
+    for name, equals, text in (each.partition("=") for each in given):
+        if not (equals and text):
+            raise click.BadParameter("give a slot and its values, as in boost=1,2,4.")
+        whole = typed(f"[{text}]")  # so that a list or a quoted text may hold commas
+        slots.setdefault(name.strip(), []).extend(whole if isinstance(whole, list) else map(typed, text.split(",")))
+    return slots
+
+
 @cli.command()
 @click.argument("engine", metavar="ENGINE.toml")
 @click.argument("queries")
@@ -43,6 +62,14 @@ def _json_object(context: click.Context, parameter: click.Parameter, text: str |
     metavar="RUN",
     required=True,
     help="The run to write. .jsonl, .csv and .parquet keep text and latency.",
+)
+@option(
+    "--set",
+    "slots",
+    metavar="NAME=1,2,4",
+    multiple=True,
+    callback=_values,
+    help="Values for a slot: a run for each. RUN may then be a folder.",
 )
 @option("--depth", type=shared.positive, help="Results for each query, if not the engine file's.")
 @pacing
@@ -54,7 +81,22 @@ def collect(**options: Any) -> None:
 
     If it is interrupted or a query fails, the same command resumes.
     """
-    show(_with_progress(sj.collect, "Collecting"), **options)
+    slots = options.pop("slots")
+    if all(len(values) == 1 for values in slots.values()) and not os.path.isdir(options["output"]):
+        show(
+            _with_progress(sj.collect, "Collecting"),
+            slots={name: values[0] for name, values in slots.items()},
+            **options,
+        )
+    else:
+        show(_with_progress(_sweep, "Collecting"), slots=slots, **options)
+
+
+def _sweep(**options: Any) -> "sj.Summary":
+    runs = sj.sweep(**options)
+    notes = [Note(replace(each.message, run=name)) for name, run in runs.items() for each in run.notes]
+    message = f"Collected {counted(len(runs), 'run')} for {options['output']}: {listed(runs, 6)}."
+    return sj.Summary(message, {"runs": {name: each.figures for name, each in runs.items()}}, notes=notes)
 
 
 @cli.command()

@@ -1,7 +1,6 @@
 """Commands that say whether one run is better than another."""
 
 import os
-from functools import partial
 from typing import Any
 
 import click
@@ -22,7 +21,7 @@ method = shared.together(
     option(
         "--test",
         type=shared.one_of(choices.Test),
-        metavar="[t|randomisation|tukey]",
+        metavar="[t|randomisation|tukey|wilcoxon]",
         default="t",
         help="The paired test.",
     ),
@@ -56,7 +55,8 @@ unjudged = option(
 
 
 @cli.command()
-@shared.inputs_or_scores
+@shared.optional_inputs
+@shared.datasets
 @shared.scores
 @shared.measures
 @flag("--all-pairs", help="Compare every run with every other.")
@@ -75,7 +75,7 @@ def compare(runs: tuple[str, ...], **options: Any) -> None:
 
     The first run is the baseline. With no -m: nDCG@10.
     """
-    show(sj.compare, judged(options), runs, **options)
+    shared.show_one_or_each(sj.compare, "compare_datasets", runs, options)
 
 
 @cli.command()
@@ -132,7 +132,8 @@ def gate(summary: str | None, must_hold: tuple[str, ...], **options: Any) -> int
 
 
 @cli.command()
-@shared.inputs_or_scores
+@shared.optional_inputs
+@shared.datasets
 @shared.scores
 @option("-o", "--output", metavar="FILE.html", required=True, help="The page to write.")
 @option("--title", default="Search evaluation", help="The page's heading.")
@@ -148,4 +149,4 @@ def gate(summary: str | None, must_hold: tuple[str, ...], **options: Any) -> int
 def report(runs: tuple[str, ...], **options: Any) -> None:
     """The verdict, means, curves and rankings on one page."""
     digits = {} if options["digits"] is None else {"digits": options["digits"]}
-    show(partial(sj.report, **digits), judged(options), runs, **options)
+    shared.show_one_or_each(sj.report, "report_datasets", runs, options, **digits)

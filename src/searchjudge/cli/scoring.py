@@ -15,7 +15,8 @@ per_query = flag("-q", "--per-query", help="Show each query too.")
 
 
 @cli.command("eval")
-@shared.inputs
+@shared.optional_inputs
+@shared.datasets
 @shared.measures
 @per_query
 @shared.ties
@@ -41,7 +42,9 @@ def evaluate(runs: tuple[str, ...], **options: Any) -> None:
 
     With no -m: nDCG@10, AP, P@10, R@100, RR and Judged@10.
     """
-    show(sj.evaluate, judged(options), runs, **options)
+    if options["judgments"] is None and not options["datasets"]:
+        raise click.UsageError("Missing argument 'JUDGMENTS'.")
+    shared.show_one_or_each(sj.evaluate, "evaluate_datasets", runs, options)
 
 
 @cli.command()

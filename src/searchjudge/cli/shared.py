@@ -4,15 +4,18 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
+from click.core import ParameterSource
 
 from searchjudge import choices
 from searchjudge.cli.voice import Terminal
 from searchjudge.disk import refuse_database
 from searchjudge.errors import InputError, Note, Place
+from searchjudge.render.notes import merged
 from searchjudge.render.views import printable
 
 if TYPE_CHECKING:
@@ -22,13 +25,27 @@ Decorator = Callable[[Any], Any]
 BAD_INPUT = 2
 
 
+JOBS = {
+    "In the browser": "open",
+    "Score": "eval score table curve explain",
+    "Compare": "compare gate report overlap plan",
+    "Experiment": "collect fuse tune",
+    "Get judgments": "sample pool judge label clicks",
+    "Check judgments": "status agreement audit",
+    "Files and other tools": "inspect convert trec-eval",
+}
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        order = (
-            "open eval score table curve explain compare gate report overlap collect pool judge label status agreement "
-            "audit inspect"
-        )
-        return sorted(self.commands, key=lambda name: (order + " " + name).split().index(name))
+        return " ".join(JOBS.values()).split()
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(9), self.commands[name].get_short_help_str(90)) for name in names.split()]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -121,6 +138,7 @@ _READING = {
     "order": option("--order", type=one_of(choices.Order), help="Which column orders a run that has both."),
     "chunks": option("--chunks", metavar="SEP|FILE", help="Map chunk ids to documents, by a separator or a table."),
     "count_chunks": flag("--count-chunks", help="Where chunks map to documents, let cutoffs count the chunks."),
+    "ignore_identical_ids": flag("--ignore-identical-ids", help="Drop a result whose id is the query's, as BEIR does."),
     "merge_urls": flag("--merge-urls", help="Take links that differ in http/https, www or a last slash as one."),
     "ids": option("--ids", type=one_of(choices.Ids), help="Take ids such as 007 and 7, or A and a, as two or as one."),
     "grades": option("--grades", metavar="MARK=N,...", multiple=True, help="What marks mean: good=2,fair=1,bad=0."),
@@ -165,7 +183,7 @@ more_judgments = option(
     "-j", "--judgments", "more", metavar="FILE", multiple=True, help="More judgments, such as a filled-in sheet."
 )
 inputs = together(click.argument("judgments"), click.argument("runs", nargs=-1, metavar="[RUN]..."), more_judgments)
-inputs_or_scores = together(
+optional_inputs = together(
     click.argument("judgments", required=False),
     click.argument("runs", nargs=-1, metavar="[RUN]..."),
     more_judgments,
@@ -175,6 +193,14 @@ scores = option(
     metavar="TABLE",
     multiple=True,
     help="Per-query values from elsewhere, in place of JUDGMENTS and RUN. Repeat for more.",
+)
+datasets = option(
+    "--dataset",
+    "datasets",
+    nargs=3,
+    multiple=True,
+    metavar="NAME JUDGMENTS RUNS",
+    help="In place of the arguments. Repeat for a column for each. RUNS is a folder, a file or a quoted pattern.",
 )
 plugins = option(
     "--plugin",
@@ -215,11 +241,9 @@ texts = together(queries, docs)
 groups = option(
     "--groups", "--by", metavar="FILE|COLUMN", help="Each query's group: a table, or a column of the inputs."
 )
-slices = together(
-    option("--over", metavar="judged|answered|all|FILE", default="judged", help="The queries that a mean is over."),
-    groups,
-    option("--weights", metavar="FILE|COLUMN", help="Each query's weight, such as its traffic."),
-)
+over = option("--over", metavar="judged|answered|all|FILE", default="judged", help="The queries that a mean is over.")
+weights = option("--weights", metavar="FILE|COLUMN", help="Each query's weight, such as its traffic.")
+slices = together(over, groups, weights)
 rel = option("--rel", type=click.FloatRange(min=0, min_open=True), default=1, help="The least grade that is relevant.")
 todo = together(
     option("--todo", metavar="FILE", help="Write the pairs to judge, in order, or queue them in a study."),
@@ -233,6 +257,32 @@ def judged(options: dict[str, Any]) -> Any:
     """The judgments argument with any others, taken out of the options."""
     first, more = options.pop("judgments"), options.pop("more")
     return [first, *more] if more else first
+
+
+def show_one_or_each(
+    one: Callable[..., "Result"], each: str, runs: tuple[str, ...], options: dict[str, Any], **fixed: Any
+) -> None:
+    """Call `one` or, if datasets were named, the call that is named `each`, with the options that it has."""
+    import searchjudge
+    from searchjudge.api.calls import keywords_of
+
+    context, given = click.get_current_context(), options.pop("datasets")
+    if not given:
+        show(partial(one, **fixed), judged(options), runs, **options)
+        return
+    call = getattr(searchjudge, each)
+    known = {*keywords_of(call.__wrapped__), "format", "digits", "datasets"}
+    for parameter in (each for each in context.command.params if each.expose_value and each.name not in known):
+        if (
+            context.get_parameter_source(str(parameter.name)) is ParameterSource.COMMANDLINE
+            and context.params[str(parameter.name)]
+        ):
+            raise click.UsageError(f"--dataset does not go with {parameter.get_error_hint(context)}.")
+    if len(named := {name: (judgments, own) for name, judgments, own in given}) < len(given):
+        raise click.UsageError(
+            "Give each --dataset its own name. For several runs, give a folder, or commas between them."
+        )
+    show(partial(call, **fixed), named, **{name: value for name, value in options.items() if name in known})
 
 
 def text_file(*names: str, help: str) -> Decorator:
@@ -253,8 +303,8 @@ def tell(message: str) -> None:
 
 
 def tell_notes(notes: Iterable[Note]) -> None:
-    for note in notes:
-        tell(f"Note: {note.message.worded(voice())}")
+    for message in merged(notes):
+        tell(f"Note: {message.worded(voice())}")
 
 
 def show(

@@ -4,6 +4,7 @@ A passage or a chunk has any of: the `parent` document; its characters there, fr
 and its `text`. Passages with the same `group` are alternatives, of which any one will do.
 """
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
@@ -26,6 +27,15 @@ LABEL = pl.coalesce(
     "parent",
     pl.format("{}-{}", "start", "end"),
 )
+
+
+def is_prose(text: str) -> bool:
+    """Whether it is a text and no id: it has a space, or is in a script that has none and is no file's name."""
+    return " " in text or bool(
+        re.fullmatch(
+            r"(?s).*[\u0e00-\u0eff\u3001-\u30ff\u3400-\u9fff]{4}.*(?<!\.\w{2})(?<!\.\w{3})(?<!\.\w{4})", text, re.ASCII
+        )
+    )
 
 
 def with_all_fields(rows: pl.DataFrame) -> pl.DataFrame:

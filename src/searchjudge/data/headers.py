@@ -116,6 +116,18 @@ WEIGHTS: Names = {"query": _QUERY_KEY + _QUERY_TEXT, "weight": "weight traffic c
 TEAMS: Names = {"run": ["run", "runid", "engine", "system"], "group": ["group", "team"]}
 CHUNKS: Names = {"chunk": ["chunkid", "chunk", "id"], "doc": ["docid", "doc", "document", "parent"]}
 
+_SEARCHES = "searches totalsearches uniquesearches totaluniquesearches searchcount"
+LOG: Names = {
+    "text": "userquery query searchterm searchterms searchquery querytext queries topqueries keyword term q".split(),
+    "id": QUERY_IDS.split(),
+    "count": f"count {_SEARCHES} frequency freq traffic volume weight n".split(),
+    "doc": [DOC_NUMBER, *DOC_IDS.split(), "objectid", "itemid", "sku", "url", "doc", "document", "result"],
+    "position": "position rank ordinal pos".split(),
+    "impressions": "impressions views shown".split(),
+    "clicks": "clicks clicked click isclick isclicked clickcount".split(),
+    "action": "action actionname event eventtype eventname".split(),
+}
+
 # Evidence and chunks: where a piece of text lies, and lists of such pieces.
 _START = "start startindex startchar startcharidx startoffset charstart begin splitidxstart"
 PLACE: Names = {

@@ -262,6 +262,26 @@ class RespelledRun(Run):
         return rows.with_columns(query=self._queries(rows["query"]), doc=self._docs(rows["doc"]))
 
 
+class RunWithoutSelf(Run):
+    """Another run without the results whose id is their query's. Later ones move up."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.name, run.spelling)
+        self.take_traits(run)
+        self._run, self.notes, self.details = run, run.notes, run.details
+
+    def scan(self, work: Callable[[Block], T]) -> list[T]:
+        def without(old: Block) -> T:
+            query = np.arange(len(old.queries)).repeat(np.diff(old.starts))
+            kept = (old.docs.str.strip_prefix(COPY) != old.queries.gather(query)).arg_true().to_numpy()
+            starts = starts_of(np.bincount(query[kept], minlength=len(old.queries)))
+            return work(
+                Block(old.queries, starts, old.docs.gather(kept), old.scores[kept], old.hashes[kept], old.repeats)
+            )
+
+        return self._run.scan(without)
+
+
 def portions(starts: Array, share: int = 1) -> Iterator[slice]:
     """Slices of queries that each hold about a block's rows, or a share of that. There is always at least one."""
     if starts[-1] <= (rows := BLOCK_ROWS // share):

@@ -4,14 +4,14 @@ import base64
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from searchjudge.data.headers import SHOWN
+from searchjudge.data.headers import SHOWN, plain
 from searchjudge.data.retrieved import Result, as_text, result_of
 from searchjudge.data.runs import id_text
 from searchjudge.engines.settings import Settings
@@ -22,6 +22,10 @@ _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED", re.IGNORECASE)
 SLOT = re.compile(r"\$\{(\w+)\}|\{([A-Za-z_]\w*)\}")
 _PLACE = {"parent": "source", "start": "start", "end": "end", "page": "page"}  # the key for each field of a chunk
 OUR_SLOTS = ("query", "query_id", "index", "fields", "size", "depth", "offset", "page")
+
+
+class Cell(str):
+    """Text from a column of the queries."""
 
 
 def escaped(text: str, syntax: str) -> str:
@@ -42,7 +46,9 @@ def _from_environment(name: str) -> str:
 
 
 class Engine:
-    def __init__(self, settings: Settings) -> None:
+    """`slots` are the user's own that the request has. `columns` may give any of them a value for each query."""
+
+    def __init__(self, settings: Settings, columns: Collection[str] = ()) -> None:
         self.settings = settings
         try:
             self._body = (
@@ -60,12 +66,15 @@ class Engine:
             raise InputError("The engine's request never uses {query}. Put it in the url, params, form or body.")
         if re.match(r"\w+://[^/?]*\{query", settings.url):
             raise InputError("A query cannot be part of the host's name. Put {query} after it.")
-        self._check_slots()
+        self.slots = self._checked_slots(columns)
         names = [name for name, _ in SLOT.findall(self._template + json.dumps(settings.headers, default=str)) if name]
         self._environment = {name: _from_environment(name) for name in names}
         self.headers = {"Accept": "application/json"} | {
             key: str(self._fill(each, {})) for key, each in settings.headers.items()
         }
+        self._slotted_headers = [
+            key for key, each in settings.headers.items() if any(name for _, name in SLOT.findall(str(each)))
+        ]
         in_headers = json.dumps(settings.headers, default=str)
         secret = {name for name in names if f"${{{name}}}" in in_headers or _SECRET_NAME.search(name)}
         self.secrets = list(self._environment.values())  # all are kept out of messages
@@ -78,9 +87,6 @@ class Engine:
             password = _from_environment(settings.password_env)
             self.secrets += [password, f"{settings.username}:{password}"]
             self.headers["Authorization"] = "Basic " + base64.b64encode(self.secrets[-1].encode()).decode()
-        self._fields = [
-            SLOT.sub(lambda slot: _word(settings.slots.get(slot[2], slot[0])), each) for each in settings.fields
-        ]
         checked_url(self._fill(settings.url, settings.slots), "The engine's url")
         # An engine may echo a credential. A short value would also match ordinary text.
         self._echoes = [each for each in self.secrets if len(each) >= 12 and each not in self.places.values()]
@@ -105,21 +111,26 @@ class Engine:
                     f"The engine's {key}, {quoted(getattr(settings, key))}, is not a JMESPath expression."
                 ) from None
 
-    def _check_slots(self) -> None:
+    def _checked_slots(self, columns: Collection[str]) -> list[str]:
         own = self.settings.slots
         if taken := [name for name in own if name in OUR_SLOTS]:
             raise InputError(
                 f"The slot {{{taken[0]}}} is filled by searchjudge. Give yours another name.", kind="conflict"
             )
-        template = re.sub(r"\{\{\w+\}\}", "", self._template + json.dumps(self.settings.fields))  # the engine's own
-        for _, name in SLOT.findall(template):
-            if name and name not in (*OUR_SLOTS, *own):
+        others = json.dumps([self.settings.fields, self.settings.headers], default=str)
+        template = re.sub(r"\{\{\w+\}\}", "", self._template + others)  # those are the engine's own
+        used = list(dict.fromkeys(name for _, name in SLOT.findall(template) if name and name not in OUR_SLOTS))
+        for name in used:
+            if name not in own and plain(name) not in columns:
                 raise InputError(
                     f"The engine's request has the slot {{{name}}}, which has no "
-                    f"value.{suggestion(name, [*OUR_SLOTS, *own])} "
-                    f"Give one, as in slots = {{ {name} = 1 }}. If it is meant as text, put a space inside the braces.",
+                    f"value.{suggestion(name, [*OUR_SLOTS, *own, *columns])} Give one, as in slots = {{ {name} = 1 }}, "
+                    "or in a column of the queries. If it is meant as text, put a space inside the braces.",
                     kind="missing",
                 )
+            if plain(name) in columns and re.match(rf"(\w+://)?[^/?]*\{{{name}\}}", self.settings.url):
+                raise InputError(f"A column of the queries cannot be part of the host's name. Put {{{name}}} after it.")
+        return used
 
     def _fill(self, template: Any, values: dict[str, Any], spell: Callable[[str], str] | None = None) -> Any:
         """The template with its slots filled, in one pass, so that a query's own braces stay text."""
@@ -135,7 +146,10 @@ class Engine:
         def value(slot: re.Match[str]) -> str:
             if slot[1] and not slot.start():  # at the start of an address it may be the server's own
                 return self._environment[slot[1]]
-            return (spell or str)(self._environment[slot[1]] if slot[1] else _word(values.get(slot[2], slot[0])))
+            found = self._environment[slot[1]] if slot[1] else values.get(slot[2], slot[0])
+            if isinstance(found, Cell) and not spell and self.settings.escape == "lucene":
+                return re.sub(r"\s", r"\\\g<0>", escaped(found, "lucene"))  # among the engine's syntax, it is one term
+            return (spell or str)(_word(found))
 
         return SLOT.sub(value, template)
 
@@ -157,7 +171,12 @@ class Engine:
                 self._encoded(settings.form, values).encode(),
                 {"Content-Type": "application/x-www-form-urlencoded; charset=utf-8"},
             )
-        return client.ask(settings.method.upper() or ("POST" if body else "GET"), url, kind | self.headers, body)
+        own = {
+            key: self._fill(each, values, str) for key, each in settings.headers.items() if key in self._slotted_headers
+        }
+        if not all(each.isascii() and each.isprintable() for each in own.values()):
+            raise Failed("a header can hold only plain characters", again=False)
+        return client.ask(settings.method.upper() or ("POST" if body else "GET"), url, kind | self.headers | own, body)
 
     def _encoded(self, template: dict[str, Any], values: dict[str, Any]) -> str:
         """A list in the template repeats its parameter."""
@@ -172,16 +191,18 @@ class Engine:
         except (JMESPathError, TypeError):
             raise Failed(f"the path for {key} does not fit the reply", again=False) from None
 
-    def search(self, client: Client, query_id: str, text: str) -> tuple[list[Result], float]:
+    def search(self, client: Client, query_id: str, text: str, cells: Mapping[str, Any]) -> tuple[list[Result], float]:
         """The results to the set depth, in the engine's order, and the milliseconds that the first page took."""
         settings, found, latency = self.settings, list[Result](), None
         by_offset, by_page = "{offset}" in self._template, "{page}" in self._template
         size = min(settings.page_size, settings.depth) if by_offset or by_page else settings.depth
-        values = settings.slots | {
+        own = settings.slots | {name: Cell(each) if isinstance(each, str) else each for name, each in cells.items()}
+        fields = [self._fill(each, own, str) for each in settings.fields]
+        values = own | {
             "query": escaped(text, settings.escape),
             "query_id": query_id,
             "index": settings.index,
-            "fields": self._fields,
+            "fields": fields,
             "depth": settings.depth,
         }
         while values["query"] and len(found) < settings.depth:  # a query with no words would match everything
@@ -197,7 +218,7 @@ class Engine:
                 raise Failed("the engine says that its answer is partial")
             if not isinstance(hits, list):
                 raise Failed(f"the reply has no list at {settings.hits}")
-            page = [self._result(hit) for hit in hits]
+            page = [self._result(hit, fields) for hit in hits]
             if not {each[0] for each in found}.isdisjoint(each[0] for each in page):
                 raise Failed("a result came again on a later page, so the pages do not fit together")
             if by_page and page and len(found) % size:
@@ -210,11 +231,11 @@ class Engine:
                 break
         return found[: settings.depth], latency or 0.0
 
-    def _result(self, hit: Any) -> Result:
+    def _result(self, hit: Any, fields: list[str]) -> Result:
         document = self._read("document", hit)
         title, text, link = (as_text(self._read(key, document)) for key in ("title", "text", "link"))
         if not self.settings.text and isinstance(document, dict):
-            names = [name.partition("^")[0] for name in self._fields if name.partition("^")[0] in document]
+            names = [name.partition("^")[0] for name in fields if name.partition("^")[0] in document]
             parts = (as_text(document.get(name)) for name in names or ("text", "body", "content", "description"))
             text = "\n".join(part for part in parts if part and part != title) or None
         doc = self._read("id", hit) if isinstance(hit, dict | list) else hit

@@ -11,8 +11,10 @@ from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, note
 from searchjudge.evaluation.matching import matched
 from searchjudge.measures.registry import Measure
-from searchjudge.results.judging import Agreement, Dispute, Survival
-from searchjudge.statistics.agreement import Panel, wins_by_assessor
+from searchjudge.ranking.join import join
+from searchjudge.results.judging import Agreement, Dispute, OrderAgreement, Survival
+from searchjudge.statistics.agreement import PairAgreement, Panel, wins_by_assessor
+from searchjudge.statistics.paired import kendall_tau, tau_ap
 
 MERGED = "people, merged"
 
@@ -26,8 +28,12 @@ def voters(people: pl.DataFrame, labels: pl.DataFrame) -> tuple[pl.DataFrame, pl
 
 def agreement_of(people: pl.DataFrame, labels: pl.DataFrame, level: str, rel: float) -> Agreement:
     """Each frame has one row for each pair and rater. Rulings are among the people's."""
+    notes = []
+    if len(people) and (people["grade"] % 1 == 0).all() and (labels["grade"] % 1 != 0).any():
+        labels = labels.with_columns(pl.col("grade").round(mode="half_away_from_zero"))
+        notes.append(note("assumption", "Labels that are fractions were rounded, to set them beside people's grades."))
     everyone, core_rows = voters(people, labels)
-    core, notes = Panel(core_rows), []
+    core = Panel(core_rows)
     if len(core_rows) == len(everyone):
         pairs = core.pairs(rel)
     else:
@@ -86,3 +92,25 @@ def survival_of(
         means={runs[at].name: float(means[at]) for at in order},
         wins={runs[at].name: float(wins[at]) for at in order},
     )
+
+
+def orders_of(
+    people: pl.DataFrame, labels: pl.DataFrame, runs: Sequence[Run], measure: Measure, pairs: Sequence[PairAgreement]
+) -> list[OrderAgreement]:
+    """Under one rater's judgments, a pair that they did not grade is irrelevant."""
+    everyone = voters(people, labels)[0]
+    sets = {name: merge(name, own.select(*PAIR, "grade")) for (name,), own in everyone.group_by("assessor")}
+    if any(each.a == MERGED for each in pairs):
+        sets[MERGED] = merge(MERGED, people)
+    values = {name: np.array([measure(join(own, run).ranked) for run in runs]) for name, own in sets.items()}
+    found, column = [], measure.column
+    for pair in pairs:
+        shared = sets[pair.a].queries.filter(sets[pair.b].place_of(sets[pair.a].queries) >= 0)
+        first, second = (
+            column.merit(column.summarise_rows(values[name][:, sets[name].place_of(shared)]))
+            for name in (pair.a, pair.b)
+        )
+        found.append(
+            OrderAgreement(pair.a, pair.b, len(shared), float(kendall_tau(first, second)), tau_ap(first, second))
+        )
+    return found

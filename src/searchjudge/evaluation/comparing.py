@@ -150,7 +150,7 @@ def _notes(contest: Contest, comparisons: int, method: Method, *, ppi: bool) -> 
         )
         notes.append(note("caution", text))
     if (
-        method.test != "t"
+        method.test == "randomisation"
         and method.correction != "none"
         and comparisons / method.draws_for(comparisons) >= method.alpha
     ):

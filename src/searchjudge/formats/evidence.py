@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.data.evidence import PIECE_TYPES, with_all_fields
+from searchjudge.data.evidence import PIECE_TYPES, is_prose, with_all_fields
 from searchjudge.data.headers import BY_QUERY, BY_ROW, GOLD_PIECES, PIECE, QUESTIONS, RETRIEVED_PIECES, Names, plain
 from searchjudge.data.retrieved import items_in, result_from
 from searchjudge.data.runs import id_text
@@ -233,7 +233,13 @@ def gold_rows(given: Any, reading: Reading) -> tuple[str, pl.DataFrame]:
         entries = {query: [each] if isinstance(each, str) else each for query, each in rows.items()}
         if any(isinstance(each, Mapping) for each in entries.values()):
             raise InputError(f"{name} grades documents by id. Give gold as offsets, quotes or pages.", kind="mismatch")
-        are_ids = not re.search(r"[^\s,] ", str(list(islice(entries.values(), 100))))
+        sample = [
+            each
+            for entry in islice(entries.values(), 100)
+            for item in entry
+            for each in (item if isinstance(item, list | tuple | set) else [item])
+        ]
+        are_ids = not any(isinstance(each, str) and is_prose(each) for each in sample)
         rows = [{"query_id": query, "gold" if are_ids else "evidence": list(each)} for query, each in entries.items()]
     keys, fields = _keys(rows), {**QUESTIONS, **PIECE}
     holder = columns_among(keys, {"passages": GOLD_PIECES, "ids": _GOLD_IDS})
@@ -305,6 +311,15 @@ def _typed_gold(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     if rows.is_empty():
         raise EmptyInput(f"{name} is empty: it holds no questions.", place=Place(name))
     rows = typed(with_query(rows, where), where)
+    rows = rows.with_columns(pl.col("text").str.replace(r"^<\d+-hop>\s*", ""))  # Ragas numbers the steps of a question
+    if graded := columns_among(rows.columns, {"grade": " ".join(BY_ROW["grade"]).split()}).get("grade"):
+        is_rejected = (
+            pl.col(graded)
+            .cast(pl.String)
+            .str.contains(r"(?i)^\s*(0+([.,]0*)?|-.+|no?|false|irrelevant|not relevant)\s*$")
+            .fill_null(False)
+        )
+        rows = rows.with_columns(pl.when(~is_rejected).then(pl.col(*PIECE_TYPES)))
     values.refuse(rows["end"] == rows["start"], rows["start"], where, "the passage at {} is empty. Correct its end.")
     if rows.select(pl.any_horizontal(pl.col("start", "page", "text").is_not_null()).any()).item():
         is_bare = rows.select(
@@ -375,10 +390,10 @@ def chunk_table(given: Any, reading: Reading, name: str) -> pl.DataFrame | None:
 
 
 def _chunk(item: Any, *, is_text: bool) -> dict[str, Any]:
-    """Among ids, a string with spaces in it can only be a text."""
+    """Among ids, prose can only be a text."""
     if isinstance(item, str):
         source, text = marked.groups() if (marked := _DEEPEVAL.fullmatch(item)) else (None, item)
-        return {"doc_id": item, "source": source, "text": text} if is_text or " " in item else {"doc_id": item}
+        return {"doc_id": item, "source": source, "text": text} if is_text or is_prose(item) else {"doc_id": item}
     if isinstance(item, Mapping) and "span" in item:
         item = {**item, "start": item["span"][0], "end": item["span"][1]}
     found = result_from(item)

@@ -29,6 +29,7 @@ class Options:
     chunks: object = None
     chunked_judgments: bool = False
     count_chunks: bool = False
+    ignore_identical_ids: bool = False
     count_tokens: Callable[[str], int] | None = None
     evidence: bool = False  # the gold is passages, whatever it looks like
     merge_urls: bool = False

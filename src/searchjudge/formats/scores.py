@@ -37,7 +37,9 @@ def score_table(given: Any, reading: Reading, name: str | None) -> pl.DataFrame:
         rows = objects.frame_of_rows(plain_rows, file)
     lines = rows["line"] if "line" in rows.columns else None
     rows = rows.select(
-        each for each, kind in rows.schema.items() if each.startswith(EXTRA) and plain(each) and not kind.is_nested()
+        each
+        for each, kind in rows.schema.items()
+        if each.startswith(EXTRA) and plain(each.removeprefix(EXTRA)) and not kind.is_nested()
     )
 
     def where(row: int) -> Place:

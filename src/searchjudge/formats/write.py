@@ -4,8 +4,8 @@ import gzip
 import io
 import json
 import os
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, get_args
 
@@ -47,26 +47,47 @@ def write(
     form = form or format_of(path)
     frame = frame.drop("source", "line", strict=False)
     frame = frame.with_columns(_whole(frame[name]) for name in ("grade", "rank") if name in frame.columns)
+    with _created(path) as file:
+        if form in ("trec", "json"):
+            return _bare(frame, file, form, str(path))
+        notes, frame = ([], frame) if "rank" in frame.columns else _without_empty_queries(frame, str(path))
+        frame = frame.rename({name: WRITTEN.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
+        frame = frame.drop("url", strict=False).rename({"doc_id": "url"}) if links else frame
+        return notes + _table(frame, file, form, scale, str(path))
+
+
+def write_table(frame: pl.DataFrame, path: FilePath) -> None:
+    """Any table, with its columns as they are."""
+    with _created(path) as file:
+        _table(frame, file, format_of(path), (), str(path))
+
+
+def _table(frame: pl.DataFrame, file: IO[bytes], form: str, scale: Sequence[float], path: str) -> list[Note]:
+    if form in ("parquet", "jsonl", "records"):  # the last is JSON too: a list of rows
+        frame, buffer = frame if form == "parquet" else _finite(frame, path), io.BytesIO()
+        {"parquet": frame.write_parquet, "jsonl": frame.write_ndjson, "records": frame.write_json}[form](buffer)  # type: ignore[operator]
+        file.write(buffer.getbuffer())
+        return []
+    frame = _for_sheets(frame, path)
+    if form == "xlsx":
+        return _workbook(frame, file, scale, path)
+    text = csv_text(frame, "\t" if form == "tsv" else ",").encode()
+    file.write(text if text.isascii() else BOM + text)  # the mark tells Excel that it is UTF-8
+    return []
+
+
+def write_trec(parts: Iterable[pl.DataFrame], path: FilePath) -> list[Note]:
+    """A large run, some whole queries at a time."""
+    with _created(path) as file:
+        return list(dict.fromkeys(each for part in parts for each in _bare(part, file, "trec", str(path))))
+
+
+@contextmanager
+def _created(path: FilePath) -> Iterator[Any]:
     with replacing(path) as raw:
         zipped = str(path).lower().endswith(".gz")
-        stream: Any = gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else nullcontext(raw)
-        with stream as file:
-            if form in ("trec", "json"):
-                return _bare(frame, file, form, str(path))
-            notes, frame = ([], frame) if "rank" in frame.columns else _without_empty_queries(frame, str(path))
-            frame = frame.rename({name: WRITTEN.get(name, name.removeprefix(EXTRA)) for name in _distinct(frame)})
-            frame = frame.drop("url", strict=False).rename({"doc_id": "url"}) if links else frame
-            if form in ("parquet", "jsonl", "records"):  # the last is JSON too: a list of rows
-                frame, buffer = frame if form == "parquet" else _finite(frame, str(path)), io.BytesIO()
-                {"parquet": frame.write_parquet, "jsonl": frame.write_ndjson, "records": frame.write_json}[form](buffer)  # type: ignore[operator]
-                file.write(buffer.getbuffer())
-                return notes
-            frame = _for_sheets(frame, str(path))
-            if form == "xlsx":
-                return notes + _workbook(frame, file, scale, str(path))
-            text = csv_text(frame, "\t" if form == "tsv" else ",").encode()
-            file.write(text if text.isascii() else BOM + text)  # the mark tells Excel that it is UTF-8
-            return notes
+        with gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else nullcontext(raw) as file:
+            yield file
 
 
 def _lost(path: str, what: str) -> Note:
@@ -112,7 +133,9 @@ def csv_text(frame: pl.DataFrame, separator: str = ",") -> str:
 
 
 def _for_sheets(frame: pl.DataFrame, path: str) -> pl.DataFrame:
-    for name in ("query_id", "doc_id" if "doc_id" in frame.columns else "url"):
+    for name in (
+        each for each in ("query_id", "doc_id" if "doc_id" in frame.columns else "url") if each in frame.columns
+    ):
         changed = frame[name].filter((composed(frame[name].str.strip_chars()) != frame[name]) | (frame[name] == ""))
         if len(changed):
             raise InputError(

@@ -15,11 +15,13 @@ from searchjudge.errors import InputError, Note, Place, counted, listed, note, q
 from searchjudge.evaluation.notes import on_repeats
 from searchjudge.formats import load
 from searchjudge.formats.columns import LISTS
+from searchjudge.formats.evidence import holds_chunks, holds_gold
 from searchjudge.formats.files import is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import ANSWER, EXTRA, Table
-from searchjudge.inputs.dataset import read_dataset, read_ratings
+from searchjudge.inputs.dataset import gold_in, read_dataset, read_ratings
+from searchjudge.inputs.evidence import gold_rows
 from searchjudge.inputs.file_names import name_by_files
 from searchjudge.inputs.given import opened, several, study_among
 from searchjudge.inputs.loading import load as load_inputs
@@ -86,6 +88,26 @@ def _by_numbers(given: Any, name: str, found: load.Content, reading: Reading) ->
 
 def _others(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if (name in _TEXTS or name.startswith(EXTRA)) and frame[name].count()]
+
+
+def evidence_table(source: object, reading: Reading, *, is_asked: bool) -> pl.DataFrame | None:
+    """A row for each passage, if that is what the input holds. Unless `is_asked`, not if it holds chunks too."""
+    first, *_ = sources = several(source)
+    if (
+        not is_asked
+        and not isinstance(first, Judgments | Run)
+        and holds_gold(first, reading)
+        and holds_chunks(first, reading)
+    ):
+        return None
+    if isinstance(first, Run) or (gold := gold_in(sources, reading)) is None:
+        return None
+    rows = gold_rows(gold)
+    rows = rows.with_columns(pl.when(pl.len().over("query", "group") > 1).then("group").alias("group"))
+    names = {"query": "query_id", "query_text": "question", "parent": "doc_id", "text": "quote", "group": "evidence_id"}
+    return pl.DataFrame(
+        [each.alias(names.get(each.name, each.name.removeprefix(EXTRA))) for each in rows if each.count()]
+    )
 
 
 def remarks_in(source: object, reading: Reading) -> list[pl.DataFrame]:

@@ -20,6 +20,7 @@ from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import Table
 from searchjudge.inputs.evidence import gold_of, read_gold
 from searchjudge.inputs.given import is_nothing, opened, several, study_among
+from searchjudge.inputs.joined import may_be_collections
 from searchjudge.inputs.ratings import Ratings, assemble, labels_in, names_a_model, rating_tables
 
 _NOTHING_JUDGED = Judgments.none()
@@ -36,6 +37,7 @@ class Dataset:
     sheets: tuple[tuple[Table, object], ...] = ()  # each input that is a table, which may hold runs too
     sources: tuple[object, ...] = ()
     fill_with_labels: bool = True
+    parts: tuple[Table, ...] = ()  # those of the judgments that could each be a collection of its own
 
     @property
     def is_judged(self) -> bool:
@@ -59,7 +61,7 @@ def read_dataset(
     if judgments is None:
         raise InputError("There are no judgments. Give a path, a dict or a data frame.", kind="missing")
     sources = several(judgments)
-    if (gold := _gold_in(sources, reading)) is not None:
+    if (gold := gold_in(sources, reading)) is not None:
         return Dataset(gold, None, texts_of_queries, docs, sources=tuple(sources), studies=_studies(sources, reading))
     if len(sources) == 1 and (ready := _as_they_are(sources[0], reading.options)) is not None:
         return Dataset(ready, None, texts_of_queries, docs, chunks)
@@ -73,14 +75,25 @@ def read_dataset(
             merged = ratings.judgments(fill_with_labels=fill_with_labels and not so_far)
     studies = _studies(sources, reading)
     sheets = tuple((table, each) for each in sources if (table := load.table_read_from(each, reading)))
-    return Dataset(merged, labels, texts_of_queries, docs, chunks, studies, sheets, tuple(sources), fill_with_labels)
+    return Dataset(
+        merged,
+        labels,
+        texts_of_queries,
+        docs,
+        chunks,
+        studies,
+        sheets,
+        tuple(sources),
+        fill_with_labels,
+        may_be_collections(tables),
+    )
 
 
 def _studies(sources: Sequence[object], reading: Reading) -> tuple[Source, ...]:
     return tuple(source for each in sources if (source := study_among(each, reading)))
 
 
-def _gold_in(sources: Sequence[Any], reading: Reading) -> Judgments | None:
+def gold_in(sources: Sequence[Any], reading: Reading) -> Judgments | None:
     """The judgments, if they are evidence."""
     first, options = sources[0], reading.options
     if isinstance(first, Judgments):

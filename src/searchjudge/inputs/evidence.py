@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import descending
-from searchjudge.data.evidence import PIECE_TYPES, ChunkRun, as_judgments
+from searchjudge.data.evidence import PIECE_TYPES, ChunkRun, as_judgments, is_prose
 from searchjudge.data.headers import PIECE
 from searchjudge.data.index import grouped
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.places import place_of
+from searchjudge.data.respelling import loosely
 from searchjudge.data.runs import ORDER, Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.formats import evidence, sheets
@@ -70,7 +71,9 @@ def chunks_of(run: Run) -> pl.DataFrame:
         )
 
     rows = evidence.typed(rows, where)
-    if not any(rows[field].count() for field in ("start", "page", "text")) and rows["doc"].str.contains(" .* ").all():
+    if not any(rows[field].count() for field in ("start", "page", "text")) and all(
+        map(is_prose, rows["doc"].head(100))
+    ):
         rows = rows.with_columns(text="doc")  # the lists of ids were lists of texts
     if "parent" not in named and rows["text"].count():  # a text that stood in for the id names no document
         rows = rows.with_columns(parent=pl.when(pl.col("parent") != pl.col("text")).then("parent"))
@@ -83,6 +86,7 @@ def placed_gold(gold: Judgments, sources: Sources) -> Judgments:
     rows, notes = _with_known_parents(gold_rows(gold), sources.documents), list[Note]()
     if rows["page"].count():
         return gold
+    notes += sources.on_line_ends(rows, gold.name)
     rows, moved = _checked_offsets(rows, sources)
     if moved:
         notes.append(
@@ -169,9 +173,13 @@ def _checked_offsets(rows: pl.DataFrame, sources: Sources) -> tuple[pl.DataFrame
 
 def placed_chunks(run: Run, gold: Judgments, sources: Sources | None, reading: Reading) -> ChunkRun:
     assert gold.evidence is not None
-    rows, notes = chunks_of(run), list[Note]()
+    rows, notes = _alike(chunks_of(run), gold, reading), list[Note]()
+    if rows["page"].count() and not gold.evidence["page"].count():
+        rows = _without_offsets_by_page(rows, run.name)
     if sources is not None and not gold.evidence["page"].count():
-        rows, moved = _checked_offsets(_with_known_parents(rows, sources.documents), sources)
+        rows = _with_known_parents(rows, sources.documents)
+        notes += sources.on_line_ends(rows, run.name)
+        rows, moved = _checked_offsets(rows, sources)
         rows, lost = _located(rows, gold, sources)
         if moved:
             notes.append(
@@ -190,12 +198,43 @@ def placed_chunks(run: Run, gold: Judgments, sources: Sources | None, reading: R
                     run=run.name,
                 )
             )
-    rows = _meeting(rows, gold, run.name)
+    rows = _meeting(rows, gold, run.name, notes)
     chunks = ChunkRun(run, rows, reading.options.count_tokens)
     if not chunks.queries.equals(sheets.composed(chunks.queries.str.strip_chars())):  # as the gold's questions are
         chunks = ChunkRun(run, rows.with_columns(sheets.composed(rows["query"].str.strip_chars())), chunks.count_tokens)
     chunks.notes = [*run.notes, *notes]
     return chunks
+
+
+def _alike(rows: pl.DataFrame, gold: Judgments, reading: Reading) -> pl.DataFrame:
+    """With the gold's names for documents, where they differ only in letter case or zeros and that was allowed."""
+    assert gold.evidence is not None
+    rule, known = reading.options.ids, gold.evidence["parent"].drop_nulls().unique()
+    own = (rows["parent"] if rule else rows["parent"].head(50_000)).drop_nulls().unique()
+    own, known = own.filter(~own.is_in(known.implode())), known.filter(~known.is_in(own.implode()))
+    by_key = dict(zip(loosely(known), known, strict=True))
+    twins = {name: by_key[key] for name, key in zip(own, loosely(own), strict=True) if key in by_key}
+    if twins and rule is None:
+        raise InputError(
+            f"A chunk is from {quoted(min(twins))}, and a passage from {quoted(twins[min(twins)])}.",
+            remedy("If those are one document", ids="loose"),
+            remedy("If not", ids="exact"),
+            kind="ambiguous",
+        )
+    return rows.with_columns(pl.col("parent").replace(twins)) if twins and rule == "loose" else rows
+
+
+def _without_offsets_by_page(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Offsets that start anew on each page say nothing of the place in the document."""
+    placed = rows.drop_nulls(["page", "start"]).select("parent", "page", "start").unique().sort("page", "start")
+    goes_back = (pl.col("start").diff().over("parent") <= 0) | ((pl.col("page") > 1) & (pl.col("start") == 0))
+    if not placed.select(goes_back.any()).item():
+        return rows
+    if rows["text"].has_nulls():
+        raise InputError(
+            f"The offsets of {name} start anew on each page. Give its text, or pages as gold.", kind="mismatch"
+        )
+    return rows.with_columns(start=pl.lit(None, pl.Int64), end=pl.lit(None, pl.Int64))
 
 
 def _located(rows: pl.DataFrame, gold: Judgments, sources: Sources) -> tuple[pl.DataFrame, int]:
@@ -226,7 +265,7 @@ def _located(rows: pl.DataFrame, gold: Judgments, sources: Sources) -> tuple[pl.
     ].null_count()
 
 
-def _meeting(rows: pl.DataFrame, gold: Judgments, name: str) -> pl.DataFrame:
+def _meeting(rows: pl.DataFrame, gold: Judgments, name: str, notes: list[Note]) -> pl.DataFrame:
     """The chunks with their documents named as in the gold, once it is plain that the two can be compared."""
     passages = gold.evidence
     assert passages is not None
@@ -253,14 +292,19 @@ def _meeting(rows: pl.DataFrame, gold: Judgments, name: str) -> pl.DataFrame:
     known, own = passages["parent"].drop_nulls().unique(), rows["parent"]
     if len(known) and not own.head(1000).is_in(known.implode()).any():
         rows = _with_known_parents(rows, known)
+        if not (has["start"] or has["text"] or has["page"] or gives["parent"]):
+            problem = f"{gold.name} seems to list ids, such as {quoted(known[0])}, but {name} has only text."
+            raise InputError(f"{problem} If those are quotes, give them in a column quote.", kind="mismatch")
         if by_place and len(known) == 1 and not gives["parent"]:
             rows = rows.with_columns(parent=pl.lit(known[0]))
-        if by_place and not rows["parent"].is_in(known.implode()).any() and len(rows) > 50:
+        if by_place and not rows["parent"].is_in(known.implode()).any():
             problem = (
                 f"The chunks of {name} are from {listed(own.unique(maintain_order=True))}, and the passages from "
                 f"{listed(known)}."
             )
-            raise InputError(f"{problem} Name the documents alike.", kind="mismatch")
+            if len(rows) > 50:  # so many can hardly all be misses
+                raise InputError(f"{problem} Name the documents alike.", kind="mismatch")
+            notes.append(note("mismatch", f"{problem} Check that both name the documents alike."))
     elif by_place and not len(known):
         if own.n_unique() > 1:
             raise InputError(

@@ -20,6 +20,7 @@ from searchjudge.inputs.dataset import Dataset, read_dataset
 from searchjudge.inputs.evidence import placed_chunks, placed_gold
 from searchjudge.inputs.file_names import marked_sheet
 from searchjudge.inputs.given import is_nothing, several
+from searchjudge.inputs.joined import check_one_collection
 from searchjudge.inputs.matrices import as_pairs
 from searchjudge.inputs.runs import read_runs
 from searchjudge.inputs.scope import scoped
@@ -130,6 +131,7 @@ def load(
 def for_scoring(inputs: Inputs, over: object, *, open_queries: bool = False) -> Inputs:
     """With the queries that count. `open_queries` adds those that were pooled but have no grade yet."""
     dataset, notes = inputs.dataset, list[Note]()
+    check_one_collection(dataset.parts, inputs.runs)
     if inputs.tables() and dataset.judgments.evidence is None:
         drift.check_queries(dataset, inputs.runs, in_studies=True)
         notes = drift.on_changed(drift.changed_pairs(dataset, inputs.runs, inputs.reading))

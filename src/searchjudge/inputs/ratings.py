@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from searchjudge.data.chunks import ChunkMap
+from searchjudge.data.headers import plain
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, merge, settled, without_repeats
 from searchjudge.errors import EmptyInput, InputError, Note, Place, counted, listed, note, quoted, remedy
@@ -95,6 +96,11 @@ class Ratings:
         """One grade for each pair."""
         rows, tables, options = self.people, self.tables, self.options
         notes = [each for table in tables for each in table.notes]
+        if any(plain(name) in ("+quote", "quote") for name in rows.columns):
+            text = "has grades, so whole documents count as relevant, and not just the quotes."
+            notes.append(
+                note("assumption", f"{self.name} {text}", remedy("To score the quotes", measures="SpanRecall@5"))
+            )
         if self.labels is None:
             notes += self._on_unused_labels()
         elif fill_with_labels:

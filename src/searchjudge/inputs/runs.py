@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from searchjudge.data.headers import PLACE
-from searchjudge.data.runs import RespelledRun, Run, TableRun
+from searchjudge.data.runs import RespelledRun, Run, RunWithoutSelf, TableRun
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import load
 from searchjudge.formats.columns import LISTS
@@ -45,10 +45,11 @@ def read_runs(given: Any, dataset: Dataset, reading: Reading) -> list[Run]:
         found = [(run, item) for item in several(given) for run in _read(item, dataset, reading, None)]
     runs = _told_apart(found) if len(found) > 1 else [found[0][0]]
     is_by_document = dataset.is_judged and dataset.judgments.evidence is None
-    return [
+    runs = [
         _as_documents(run, dataset, reading) if dataset.chunks or (is_by_document and has_offsets(run)) else run
         for run in runs
     ]
+    return list(map(RunWithoutSelf, runs)) if reading.options.ignore_identical_ids else runs
 
 
 def has_offsets(run: Run) -> bool:

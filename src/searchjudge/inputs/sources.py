@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from searchjudge.disk import read_text
+from searchjudge.disk import FilePath, open_plain, read_text
+from searchjudge.errors import Note, listed, note
 from searchjudge.formats import texts
 from searchjudge.formats.files import is_path
 from searchjudge.formats.options import Reading
@@ -21,14 +22,24 @@ MOST_PLACES = 50
 Spot = tuple[str, int, int, int]  # a document, from and to, and how far the white space after it reaches
 
 
+class _WithReturns(str):
+    """A file's text in which each CRLF has become one character, as it does when Python reads it."""
+
+
+def _text_of(path: FilePath) -> str:
+    text = read_text(path)
+    with open_plain(path) as file:
+        return _WithReturns(text) if b"\r\n" in file.read() else text
+
+
 def read_sources(given: Any, reading: Reading) -> dict[str, str]:
     """Each document's text. A file of plain text is one document, which goes by its path within the folder."""
     if is_path(given) and os.path.isdir(given):
         files = sorted(each for each in Path(given).rglob("*") if each.suffix.lower() in PLAIN_TEXT and each.is_file())
         if files:
-            return {each.relative_to(given).as_posix(): read_text(each) for each in files}
+            return {each.relative_to(given).as_posix(): _text_of(each) for each in files}
     elif is_path(given) and Path(given).suffix.lower() in PLAIN_TEXT:
-        return {Path(given).name: read_text(given)}
+        return {Path(given).name: _text_of(given)}
     elif isinstance(given, list | tuple) and given and all(map(is_path, given)):
         return {name: text for each in given for name, text in read_sources(each, reading).items()}
     return dict(texts.documents(given, None, reading).select("doc", "text").drop_nulls().iter_rows())
@@ -60,6 +71,16 @@ class Sources:
         self.documents = documents
         self._squeezed: dict[str, Squeezed] = {}
 
+    def on_line_ends(self, rows: pl.DataFrame, name: str) -> list[Note]:
+        """For rows whose offsets no text can confirm."""
+        doubtful = [name for name, text in self.documents.items() if isinstance(text, _WithReturns)]
+        if rows.filter(
+            pl.col("start").is_not_null(), pl.col("text").is_null(), pl.col("parent").is_in(doubtful)
+        ).is_empty():
+            return []
+        text = f"The offsets of {name} are taken to count each CRLF line end of {listed(doubtful)} as one character."
+        return [note("assumption", f"{text} If they count two, give the text beside them.")]
+
     def cut(self, rows: pl.DataFrame) -> pl.Series:
         """The text at each row's offsets, or null where there is none."""
         places = rows.select("parent", "start", "end").iter_rows()
@@ -73,7 +94,7 @@ class Sources:
         """Where each text stands, whatever has become of its white space. It takes one pass over the documents."""
         by_anchor, found = defaultdict(list), dict[str, list[Spot]]()
         for text in set(wanted):
-            if squeezed := "".join(text.split()):
+            if squeezed := Squeezed(text).text:
                 by_anchor[squeezed[:ANCHOR]].append((text, squeezed))
             found[text] = []
         if not by_anchor:

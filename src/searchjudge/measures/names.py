@@ -47,7 +47,7 @@ def _parse_list(text: str) -> list[Measure]:
 
 
 def parse(label: str) -> Measure:
-    match = _NOTATION.fullmatch(label)
+    match = _NOTATION.fullmatch(re.sub(r"(?i)_at_(?=\d+$)", "@", label))  # as MTEB writes it
     if not match:
         raise InputError(f"{quoted(label)} is not a measure. Write one like nDCG@10 or P(rel=2)@5.", kind="option")
     name, suffix = match["name"], None

@@ -5,7 +5,7 @@ one sort and one running maximum. A page, or a whole document, has a length of 1
 """
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -250,17 +250,26 @@ class Coverage:
                 remedy("To take it from their sources", docs=None),
                 kind="missing",
             )
-        return cache(self.run.count_tokens)
+        given = self.run.count_tokens
+
+        def count(text: str) -> int:
+            found = given(text)
+            return len(found) if isinstance(found, Sized) else found  # the tokens themselves
+
+        return count
 
     def _chars_within(self, depth: Array, tokens: int) -> Array:
         """For each query, how many characters of its chunks make up so many tokens."""
-        count, texts, chars = self._count_tokens, self.run.chunks["text"].to_list(), np.zeros(len(depth), np.int64)
-        assert self.run.count_tokens is not None
+        count, texts, chars = (
+            cache(self._count_tokens),
+            self.run.chunks["text"].to_list(),
+            np.zeros(len(depth), np.int64),
+        )
         for query, (first, most) in enumerate(zip(self.first.tolist(), depth.tolist(), strict=True)):
             left = tokens
             for text in texts[first : first + most]:
                 if count(text) > left:
-                    chars[query] += _longest_start(text, left, self.run.count_tokens)
+                    chars[query] += _longest_start(text, left, self._count_tokens)
                     break
                 chars[query], left = chars[query] + len(text), left - count(text)
         return chars

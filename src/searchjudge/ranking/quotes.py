@@ -1,5 +1,6 @@
 """Matching text to text, whatever has become of its white space."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -8,15 +9,23 @@ import numpy as np
 from searchjudge.data.arrays import Array
 
 LEAST_OVERLAP = 16  # fewer characters than this could be shared by chance
-SHORT = 40  # a shorter passage must be found as whole words
-_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
+SHORT = LEAST_OVERLAP  # a shorter passage must be found as whole words
+_ACCENTS = range(0x300, 0x370)
+_IS_SPACE = np.array([chr(code).isspace() or code in _ACCENTS for code in range(0x3002)])
+_PLAIN = (
+    {code: unicodedata.normalize("NFD", chr(code))[0] for code in (*range(0xC0, 0x500), *range(0x1E00, 0x2000))}
+    | dict.fromkeys(_ACCENTS, "")
+    | dict.fromkeys(range(0x2010, 0x2016), "-")
+    | dict.fromkeys((0x2018, 0x2019), "'")
+    | dict.fromkeys((0x201C, 0x201D), '"')
+)
 
 
 class Squeezed:
-    """A text without its white space."""
+    """A text without its white space and accents, and with plain quotation marks and dashes."""
 
     def __init__(self, text: str) -> None:
-        self.original, self.text = text, "".join(text.split())
+        self.original, self.text = text, "".join((text if text.isascii() else text.translate(_PLAIN)).split())
 
     @cached_property
     def origin(self) -> Array:

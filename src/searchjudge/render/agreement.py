@@ -38,7 +38,20 @@ def parts(result: Agreement, digits: int) -> list[Part]:
             for each in result.disputed
         ]
         views.append(View("Most disputed", ["query", "document", "grades"], rows, 3))
-    return views if result.survival is None else [*views, _survival(result.survival)]
+    if result.survival is None:
+        return views
+    orders = [
+        [each.a, each.b, f"{each.queries:,}", shown(each.tau, digits), shown(each.tau_ap, digits)]
+        for each in result.orders
+    ]
+    caption = (
+        f"Kendall's tau between the orders by {result.survival.measure}. In tau-AP, the top of b's order counts most."
+    )
+    return [
+        *views,
+        View("Do they order the runs alike?", ["a", "b", "queries", "tau", "tau-AP"], orders, 2, caption),
+        _survival(result.survival),
+    ]
 
 
 def _survival(each: Survival) -> View:

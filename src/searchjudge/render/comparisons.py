@@ -1,6 +1,7 @@
 """Verdicts, in plain words and tables."""
 
 from collections import Counter
+from collections.abc import Sequence
 from string import ascii_lowercase
 
 import numpy as np
@@ -90,37 +91,49 @@ def how(result: Comparison) -> str:
 def means_view(result: Comparison, digits: int) -> View:
     """The table for a paper: each run's means, with significance marks."""
     evidence, labels = result.evidence, list(result.evidence.values)
-    if _has_one_baseline(result):
-        names = sorted(evidence.names, key=lambda name: name != result[0].baseline)
-        leads, marks = (
-            {name: [name] for name in names},
-            {(each.candidate, each.measure): _MARKS.get(each.verdict, "") for each in result},
-        )
-        headers, key = ["run"], f"{_UP} and {_DOWN} mark a significant gain or loss against {result[0].baseline}."
-        if "?" in marks.values():
-            key += " ? marks a comparison that needs judging."
-    else:
-        names = evidence.best_first(labels[0])  # in this order, the runs that one beats make a short range
-        codes = dict(
-            zip(names, ascii_lowercase if len(names) <= 26 else map(str, range(1, len(names) + 1)), strict=False)
-        )
-        leads, marks = {name: [codes[name], name] for name in names}, _beaten(result, codes)
-        headers, key = ["", "run"], "A raised label names a run that this one is significantly better than."
+    marks = Marks(result.comparisons, evidence.best_first(labels[0]))
     best = {label: evidence.best(label) for label in labels}
 
     def cell(name: str, label: str) -> Cell:
-        return Cell(
-            shown(evidence.mean(name, label), digits), bold=name in best[label], marks=marks.get((name, label), "")
+        return Cell(shown(evidence.mean(name, label), digits), bold=name in best[label], marks=marks.of(name, label))
+
+    rows: list[list[str | Cell]] = [
+        [*lead, *(cell(name, label) for label in labels)] for name, lead in marks.leads.items()
+    ]
+    return View("", [*marks.headers, *labels], rows, 2 + len(labels), f"{marks.key} {how(result)}")
+
+
+class Marks:
+    """Of significance, in a table whose rows open with `leads`. A single baseline comes first."""
+
+    def __init__(self, verdicts: Sequence[Verdict], best_first: Sequence[str]) -> None:
+        if len(baselines := {each.baseline for each in verdicts}) > 1:
+            # With the best first, the runs that one beats make a short range.
+            letters = ascii_lowercase if len(best_first) <= 26 else map(str, range(1, len(best_first) + 1))
+            codes = dict(zip(best_first, letters, strict=False))
+            self.leads, self._marks = {name: [code, name] for name, code in codes.items()}, _beaten(verdicts, codes)
+            self.headers, self.key = (
+                ["", "run"],
+                "A raised label names a run that this one is significantly better than.",
+            )
+            return
+        self.leads = {name: [name] for name in sorted(best_first, key=lambda name: name not in baselines)}
+        self._marks = {(each.candidate, each.measure): _MARKS.get(each.verdict, "") for each in verdicts}
+        self.headers, self.key = (
+            ["run"],
+            "".join(f"{_UP} and {_DOWN} mark a significant gain or loss against {name}." for name in baselines),
         )
+        if "?" in self._marks.values():
+            self.key += " ? marks a comparison that needs judging."
 
-    rows: list[list[str | Cell]] = [[*leads[name], *(cell(name, label) for label in labels)] for name in names]
-    return View("", [*headers, *labels], rows, 2 + len(labels), f"{key} {how(result)}")
+    def of(self, run: str, column: str) -> str:
+        return self._marks.get((run, column), "")
 
 
-def _beaten(result: Comparison, codes: dict[str, str]) -> dict[tuple[str, str], str]:
+def _beaten(verdicts: Sequence[Verdict], codes: dict[str, str]) -> dict[tuple[str, str], str]:
     """For each run and measure, the codes of the runs that it beats."""
     beaten: dict[tuple[str, str], list[str]] = {}
-    for each in result:
+    for each in verdicts:
         if each.verdict in (BETTER, WORSE):
             winner, loser = (
                 (each.candidate, each.baseline) if each.verdict == BETTER else (each.baseline, each.candidate)
@@ -140,7 +153,8 @@ def _joined(marks: list[str]) -> str:
 
 def detail_views(result: Comparison, digits: int) -> list[View]:
     """A table of the comparisons for each measure."""
-    rows = [(each.measure, _details(each, digits)) for each in result]
+    ordered = sorted(result, key=lambda each: -each.difference) if _has_one_baseline(result) else result
+    rows = [(each.measure, _details(each, digits)) for each in ordered]
     headers, caption, one_baseline = (
         list(rows[0][1]),
         "W/T/L counts the queries won, tied and lost.",

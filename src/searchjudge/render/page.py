@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -13,10 +13,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from searchjudge.errors import counted
-from searchjudge.render import charts, query_data
-from searchjudge.render.results_page import results_parts
-from searchjudge.render.views import View, printable
+from searchjudge.render import charts, query_data, suites
+from searchjudge.render.results_page import plain_notes, results_parts
+from searchjudge.render.views import View, as_html, printable
 from searchjudge.results.report import Report
+from searchjudge.results.suites import Suite
 
 DIGITS = 3
 MOST_COLUMNS = 6  # of fractions, which is what a printed page has room for
@@ -59,17 +60,24 @@ def _narrowed(view: View) -> Iterator[View]:
         yield replace(view, headers=list(map(str, headers)), rows=rows)
 
 
-def page(report: Report, title: str, digits: int = DIGITS, scale: dict[float, str] | None = None) -> str:
+def _assets() -> dict[str, Any]:
     static = files("searchjudge") / "static"
     # A file cannot import from beside it, so the modules become one, in the order in which they need each other.
     script = re.sub(r"(?m)^import .*\n|^export ", "", "".join((static / name).read_text("utf-8") for name in _SCRIPTS))
-    return fragment(
-        "report.html",
-        title=title,
-        style=Markup("".join((static / name).read_text("utf-8") for name in _STYLES)),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=query_data.of_report(report, digits, scale or {}),
-        is_live=False,
-        **results_parts(report, digits),
-    )
+    return {
+        "style": Markup("".join((static / name).read_text("utf-8") for name in _STYLES)),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+
+
+def page(report: Report, title: str, digits: int = DIGITS, scale: dict[float, str] | None = None) -> str:
+    data = query_data.of_report(report, digits, scale or {})
+    return fragment("report.html", title=title, data=data, is_live=False, **_assets(), **results_parts(report, digits))
+
+
+def suite_page(suite: Suite, reports: Mapping[str, Report], title: str, digits: int) -> str:
+    """The main table, and then each dataset's own report in a frame."""
+    parts = [Markup(as_html(each)) for each in suites.parts(suite, digits)]
+    pages = {name: page(each, name, digits) for name, each in reports.items()}
+    return fragment("suite.html", title=title, parts=parts, pages=pages, notes=plain_notes(suite.notes), **_assets())

@@ -19,8 +19,10 @@ from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, one_of, quoted, remedy
 from searchjudge.render import points
 from searchjudge.render.points import MOST_LINES, MOST_PANELS
+from searchjudge.render.tuning import lines_of
 from searchjudge.render.views import printable
 from searchjudge.results.ranks import Budgets, Curves
+from searchjudge.results.tuning import Tuning
 
 _COLOURS = ("#0072B2", "#D55E00", "#007A58", "#000000", "#B8578F", "#B87A00", "#3A92C4", "#666666")
 _MARKERS = "os^Dv<P>"
@@ -200,6 +202,36 @@ def differences(diffs: Mapping[str, Array], measure: str) -> Figure:
                 ylabel=_wrapped(f"Change in {measure}", 24),
             )
             axes.set(ylim=(-reach, reach), xlim=(0, len(each)))
+    return figure
+
+
+def tuning(result: Tuning) -> Figure:
+    """Score against setting, or else the best settings in order, beside the held-out score and the baseline's."""
+    found, best = lines_of(result), sorted(result.means, key=result.means.__getitem__)[-30:]
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(6, 4 if found else 1.6 + 0.2 * len(best)), layout="constrained")
+        axes, measure = figure.add_subplot(), _wrapped(result.measure, 60)
+        if found:
+            lines = {
+                name: axes.plot(*np.transpose(each), **line_style(at))[0]
+                for at, (name, each) in enumerate(found[1].items())
+            }
+            axes.set(xlabel=_wrapped(found[0], 60), ylabel=measure)
+        else:
+            lines = {
+                "All queries": axes.plot(
+                    [result.means[name] for name in best], range(len(best)), "o", color=_COLOURS[0]
+                )[0]
+            }
+            axes.set_yticks(range(len(best)), [_wrapped(name, 60, 2) for name in best])
+            axes.set(xlabel=measure)
+        level = axes.axhline if found else axes.axvline
+        lines["Held out"] = level(result.held_out, color="#000000", linewidth=1, linestyle="--")
+        lines[f"Baseline, {result.gain.baseline}"] = level(
+            result.baseline_mean, color="#777777", linewidth=1, linestyle=":"
+        )
+        axes.grid(color="#e4e4e4", linewidth=0.6)
+        _legend(figure, list(lines.values()), list(lines))
     return figure
 
 

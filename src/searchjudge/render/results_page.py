@@ -10,6 +10,7 @@ import polars as pl
 from searchjudge.errors import Note, counted
 from searchjudge.render import charts, comparisons, curves, points
 from searchjudge.render.evidence import short
+from searchjudge.render.notes import merged
 from searchjudge.render.overview import most_unjudged, sentences
 from searchjudge.render.ranks import means_view, table_parts
 from searchjudge.render.views import Part, View, percent, shown, span
@@ -77,7 +78,7 @@ def _curves(report: Report, digits: int) -> dict[str, Any]:
 
 def plain_notes(notes: Iterable[Note]) -> list[str]:
     """Without advice on options, which the reader of a page cannot follow."""
-    said = [replace(each.message, remedies=()).worded() for each in dict.fromkeys(notes)]
+    said = [replace(each, remedies=()).worded() for each in merged(notes)]
     return said if len(said) <= MOST_NOTES else [*said[:MOST_NOTES], f"There are {len(said) - MOST_NOTES} more notes."]
 
 

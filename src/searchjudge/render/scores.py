@@ -1,11 +1,22 @@
 """Scores as tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
 
 from searchjudge.errors import counted
+from searchjudge.measures.column import Column
 from searchjudge.render.ranks import pool_view
 from searchjudge.render.views import Cell, Part, View, shown, span
 from searchjudge.results.scores import Scores
+
+
+def best_first(columns: Sequence[Column], means: Mapping[str, Mapping[str, float]]) -> list[str]:
+    """The runs, by the first measure that rates them."""
+    column = next((each for each in columns if each.rates_runs), None)
+    if column is None:
+        return list(means)
+    return [list(means)[at] for at in column.best_first(np.array([own[column.label] for own in means.values()]))]
 
 
 def parts(scores: Scores, digits: int) -> list[Part]:
@@ -20,10 +31,10 @@ def parts(scores: Scores, digits: int) -> list[Part]:
         text = f"~{text} ({span(limits, digits, sign=False)})" if limits[0] != limits[1] else text
         return Cell(text, bold=len(scores) > 1 and run in best.get(label, ()))
 
-    best = scores.best
+    best, means = scores.best, scores.means
     rows: list[list[str | Cell]] = [
-        [run, *(mean_cell(run, *each) for each in zip(labels, cells(means.values()), strict=True))]
-        for run, means in scores.means.items()
+        [run, *(mean_cell(run, *each) for each in zip(labels, cells(means[run].values()), strict=True))]
+        for run in best_first(scores.columns, means)
     ]
     caption = f"{'Mean' if scores.weights is None else 'Weighted mean'} of {counted(len(scores.queries), 'query')}."
     if scores.estimates:

@@ -91,6 +91,17 @@ class Survival:
 
 
 @dataclass(frozen=True)
+class OrderAgreement:
+    """Between the runs' orders under two sets of judgments, on the queries that both have. `a` is the reference."""
+
+    a: str
+    b: str
+    queries: int
+    tau: float
+    tau_ap: float
+
+
+@dataclass(frozen=True)
 class Dispute:
     query: str
     doc: str
@@ -109,12 +120,13 @@ class Agreement(Result):
     disputed: list[Dispute]
     survival: Survival | None
     rel: float
+    orders: list[OrderAgreement] = field(default_factory=list)
 
     def _frame(self) -> pl.DataFrame:
         return pl.DataFrame(codec.encode(self.pairs), infer_schema_length=None)
 
     def _answer(self) -> dict[str, Any]:
-        names = ("alpha", "level", "items", "assessors", "pairs", "disputed", "survival")
+        names = ("alpha", "level", "items", "assessors", "pairs", "disputed", "survival", "orders")
         confusion = {"grades": self.grades, "counts": self.confusion.tolist()}
         return {name: codec.encode(getattr(self, name)) for name in names} | {"confusion": confusion}
 

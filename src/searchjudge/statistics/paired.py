@@ -66,6 +66,15 @@ def sign_flip(diffs: Array, draws: int, seed: int) -> Array:
     return reached / draws if exact else (reached + 1) / (draws + 1)
 
 
+def signed_ranks(diffs: Array) -> tuple[Array, Array]:
+    """For each row, Wilcoxon's sum of signed ranks and its two-sided p. Differences of 0 are left out."""
+    from scipy.stats import rankdata, wilcoxon
+
+    rows = [row[row != 0] for row in diffs.round(12)]  # so that equal differences tie
+    sums = [np.sign(row) @ rankdata(np.abs(row)) for row in rows]
+    return np.array(sums), np.array([wilcoxon(row).pvalue if len(row) > 1 else 1.0 for row in rows])
+
+
 def ranges_by_chance(values: Array, draws: int, seed: int) -> Array:
     """For randomised Tukey HSD: the range of the runs' means, each time every query's scores are dealt out anew."""
     rng = np.random.default_rng(seed)
@@ -128,3 +137,10 @@ def kendall_tau(first: Array, second: Array) -> Array:
     a, b = (np.sign(np.round(each[..., :, None] - each[..., None, :], 12)) for each in (first, second))
     scale = (np.abs(a).sum(axis=(-2, -1)) * np.abs(b).sum(axis=(-2, -1))) ** 0.5
     return (a * b).sum(axis=(-2, -1)) / np.maximum(scale, 1)
+
+
+def tau_ap(reference: Array, other: Array) -> float:
+    """Yilmaz, Aslam and Robertson's AP correlation: like Kendall's tau, but a swap near the top costs more."""
+    figures = reference[(-other.round(12)).argsort(kind="stable")]
+    agreeing = np.tril(np.sign(np.round(figures[None, :] - figures[:, None], 12)), -1).sum(axis=1)
+    return float(np.mean(agreeing[1:] / np.arange(1, len(figures))))

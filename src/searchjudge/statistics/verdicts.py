@@ -11,7 +11,12 @@ from searchjudge.statistics import paired
 from searchjudge.statistics.bounds import most_positive
 
 BETTER, WORSE, UNCLEAR, NEEDS_JUDGING = "better", "worse", "no clear difference", "needs judging"
-TESTS = {"t": "paired t-test", "randomisation": "paired randomisation test", "tukey": "randomised Tukey HSD test"}
+TESTS = {
+    "t": "paired t-test",
+    "randomisation": "paired randomisation test",
+    "tukey": "randomised Tukey HSD test",
+    "wilcoxon": "Wilcoxon signed-rank test",
+}
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "bonferroni": "Bonferroni", "none": "no"}
 
 Estimator = Callable[[Array], tuple[Array, Array, int]]  # differences to their means, standard errors and freedom
@@ -74,10 +79,12 @@ def plain_mean(diffs: Array) -> tuple[Array, Array, int]:
 
 
 def _p_values(diffs: Array, method: Method, estimator: Estimator, ranges: Array | None) -> tuple[Array, Array]:
-    """Each row's mean and two-sided p."""
+    """Each row's mean, or what else the test takes for the direction, and its two-sided p."""
     mean, error, freedom = estimator(diffs)
     if ranges is not None:
         p = paired.tukey(mean, ranges)
+    elif method.test == "wilcoxon":
+        mean, p = paired.signed_ranks(diffs)
     elif method.test == "randomisation":
         p = paired.sign_flip(diffs, method.draws_for(len(diffs)), method.seed)
     else:
@@ -118,16 +125,18 @@ def decide(
 ) -> list[Verdict]:
     """A verdict for each row of differences. `names` are baseline, candidate and measure; `values` has a row a run."""
     ranges = paired.ranges_by_chance(values, method.draws_for(1), method.seed) if method.test == "tukey" else None
-    mean, p = _p_values(diffs, method, estimator, ranges)
+    mean, (direction, p) = estimator(diffs)[0], _p_values(diffs, method, estimator, ranges)
     low, high = bounds
     strongest = weakest = p
     if (high > low).any():
-        ends = (low, high) if ranges is not None else extremes(diffs, low, high)
+        ends = (low, high) if method.test in ("tukey", "wilcoxon") else extremes(diffs, low, high)
         (down, p_down), (up, p_up) = (_p_values(end, method, estimator, ranges) for end in ends)
         strongest = np.min([p, p_down, p_up], axis=0)
         p_between = np.where(down * up <= 0, 1.0, 0.0)  # if the ends differ in sign, some grading gives no difference
         weakest = np.max([p, p_down, p_up, p_between, paired.floor(surely_changed(low, high))], axis=0)
     possible, sure = (paired.corrected(each, method.correction) < method.alpha for each in (strongest, weakest))
+    if method.test == "wilcoxon":  # many small gains and one great loss are no win
+        possible, sure = possible & (~sure | (direction * mean > 0)), sure & (direction * mean > 0)
     verdicts = np.where(sure, np.where(mean > 0, BETTER, WORSE), np.where(possible, NEEDS_JUDGING, UNCLEAR))
 
     spread = paired.standard_error(diffs) * diffs.shape[1] ** 0.5

@@ -106,6 +106,8 @@ class Scan:
         ):
             return False
         words = [cell.text for cell in row.cells if cell.text and not cell.is_number]
+        if not words and set(row.filled) <= {each.roles.get("query") for each in listings}:  # it found nothing
+            return False
         if not words:  # bare sums under the marks
             return self._heading.has_links or not any(row.cells[each.doc].text for each in listings)
         summed = (re.sub(r"(?i)^total (for )?\w+$|^\w+ total$", "total", word) for word in words if not is_mark(word))
