@@ -105,3 +105,10 @@ def test_queries_arrive_as_plain_text(engines, name):
 def test_a_wrong_index_is_an_error(engines, name):
     with pytest.raises(sj.InputError, match=r"40[45]"):
         sj.collect(engines[name] | {"index": "missing"}, ["anything"])
+
+
+@pytest.mark.parametrize(
+    ("name", "body"), [("opensearch", '{"query": {"match": {"body_t": "{query}"}}}'), ("meilisearch", {"q": "{query}"})]
+)
+def test_a_body_of_ones_own_gets_the_depth_and_the_scores(engines, name, body):
+    assert sj.collect(engines[name] | {"body": body}, ["circuit"]).details["score"].count() == 100

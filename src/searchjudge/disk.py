@@ -7,12 +7,18 @@ the next one then takes itself for the last, and deletes the log that holds the 
 import os
 import re
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
 from searchjudge.errors import InputError, Place
 
 FilePath = str | os.PathLike[str]
+
+
+def database_uri(path: PurePath) -> str:
+    """SQLite takes no host, so that of a Windows share goes into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def is_database(path: FilePath) -> bool:
@@ -22,7 +28,7 @@ def is_database(path: FilePath) -> bool:
     if not os.path.isfile(path):
         return False
     try:
-        with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?immutable=1", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{database_uri(Path(path).resolve())}?immutable=1", uri=True)) as connection:
             return connection.execute("PRAGMA page_count").fetchone()[0] > 0
     except sqlite3.DatabaseError as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT

@@ -2,12 +2,16 @@
 
 import base64
 import json
+import os
+import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
-from urllib.parse import quote, quote_plus, urlsplit
+from urllib.parse import SplitResult, quote, quote_plus, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 
@@ -20,15 +24,16 @@ Progress = Callable[[int, int], None]
 LARGEST_REPLY = 256 << 20
 LONGEST_WAIT = 600
 FIRST_BACKOFF = 0.25
-GIVE_UP_AFTER = 20  # failures in a row
+PATIENCE_AT_LIMIT = 20  # four retries then outlast a limit per minute
+GIVE_UP_AFTER = 20  # failures in a row, and as many again from anywhere in the work
 
 
 class Failed(Exception):
-    """One request gave no whole answer. `again` says that another try might."""
+    """One request gave no whole answer. `again` says that another try might, after `patience` times the usual wait."""
 
-    def __init__(self, reason: str, again: bool = True) -> None:
+    def __init__(self, reason: str, again: bool = True, patience: int = 1) -> None:
         super().__init__(reason)
-        self.again = again
+        self.again, self.patience = again, patience
 
 
 def checked_url(url: str, what: str) -> str:
@@ -44,11 +49,46 @@ def checked_url(url: str, what: str) -> str:
     return url
 
 
+def _pool(address: SplitResult, settings: Mapping[str, Any]) -> urllib3.PoolManager:
+    """Through the proxy that the environment names, unless the host is exempt or is this machine."""
+    proxies, is_local = getproxies(), re.fullmatch(r"localhost|127(\.\d+){3}|::1", address.hostname or "")
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    if not proxy or is_local or proxy_bypass(address.netloc):
+        return urllib3.PoolManager(**settings)
+    parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+    if parts.scheme not in ("http", "https"):
+        raise InputError(
+            f"The environment names a {parts.scheme} proxy, but only HTTP proxies work. Exempt the host in NO_PROXY."
+        )
+    login = parts.username and f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+    headers = urllib3.make_headers(proxy_basic_auth=login)
+    return urllib3.ProxyManager(
+        f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}", proxy_headers=headers, **settings
+    )
+
+
+def _pause_asked(response: urllib3.BaseHTTPResponse) -> float | None:
+    """In seconds."""
+    for header, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", given := response.headers.get(header, "").strip()):
+            return float(given) / unit
+    try:
+        return urllib3.Retry().get_retry_after(response)
+    except urllib3.exceptions.InvalidHeader:
+        return None
+
+
 class Client:
     """Safe to use from many threads. It follows no redirect, so a secret goes only where the user sent it."""
 
     def __init__(
-        self, concurrency: int, rate: float | None, timeout: float, retries: int, secrets: Iterable[str] = ()
+        self,
+        concurrency: int,
+        rate: float | None,
+        timeout: float,
+        retries: int,
+        secrets: Iterable[str] = (),
+        ca_file: str = "",
     ) -> None:
         for option, fits, rule in (
             ("concurrency", 1 <= concurrency <= 256, "from 1 to 256"),
@@ -64,7 +104,15 @@ class Client:
             timeout,
             retries,
         )
-        self._pool = urllib3.PoolManager(maxsize=concurrency, retries=False, timeout=timeout)
+        if ca_file and not os.path.isfile(ca_file):
+            raise InputError(f"The engine's ca_file, {ca_file}, does not exist.", kind="unreadable")
+        self._pooling: dict[str, Any] = {
+            "maxsize": concurrency,
+            "retries": False,
+            "timeout": timeout,
+            "ca_certs": ca_file or None,
+        }
+        self._pools: dict[tuple[str, str], urllib3.PoolManager] = {}
         self._lock, self._next_turn, self._stopping = threading.Lock(), 0.0, threading.Event()
         self._own = threading.local()
         spellings = (
@@ -94,10 +142,19 @@ class Client:
             self._stopping.wait(delay)
         raise Failed("stopped", again=False)
 
+    def _pool_for(self, url: str) -> urllib3.PoolManager:
+        parts = urlsplit(url)
+        with self._lock:
+            if (key := (parts.scheme, parts.netloc)) not in self._pools:
+                self._pools[key] = _pool(parts, self._pooling)
+            return self._pools[key]
+
     def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> tuple[Any, bytes]:
         deadline, data = time.monotonic() + self._timeout, bytearray()
         try:
-            response = self._pool.request(method, url, body, headers=headers, redirect=False, preload_content=False)
+            response = self._pool_for(url).request(
+                method, url, body, headers=headers, redirect=False, preload_content=False
+            )
             try:
                 while chunk := response.read1(1 << 20):
                     data += chunk
@@ -111,6 +168,14 @@ class Client:
             finally:
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                reason = str(error).partition("verify failed: ")[2].partition(" (")[0]
+                raise InputError(
+                    f"The certificate of {self.hidden(urlsplit(url).netloc)} cannot be trusted ({reason}). For a "
+                    f"private "
+                    "authority, name its certificate as ca_file in the engine file, or in the variable SSL_CERT_FILE.",
+                    kind="service",
+                ) from None
             raise Failed(self.hidden(str(error).rpartition("): ")[2])[:200] or type(error).__name__) from None
         except ValueError:  # the message would quote the header, which may be a secret
             raise InputError(
@@ -140,15 +205,17 @@ class Client:
                 f"{server} {said} Check the "
                 f"{'credentials' if response.status < 404 else 'address and the names in it'}."
             )
-        try:
-            pause = urllib3.Retry().get_retry_after(response) or 0
-        except urllib3.exceptions.InvalidHeader:
-            pause = 0
+        if response.status == 429 and b"insufficient_quota" in data:
+            raise InputError(f"{server} {said} Once there is quota again, the same command resumes.", kind="service")
+        asked = _pause_asked(response)
+        pause, patience = asked or 0, PATIENCE_AT_LIMIT if asked is None and response.status == 429 else 1
         if pause > LONGEST_WAIT:
             raise InputError(f"{server} asks to wait {pause:,.0f} s. Run the same command later, and it will resume.")
         with self._lock:  # the pause holds for every thread
             self._next_turn = max(self._next_turn, time.monotonic() + pause)
-        raise Failed(f"the server {said}", again=response.status in (206, 408, 429) or response.status >= 500)
+        raise Failed(
+            f"the server {said}", again=response.status in (206, 408, 429) or response.status >= 500, patience=patience
+        )
 
     def _persist(self, work: Callable[[T], None], item: T) -> str | None:
         for attempt in range(self._retries + 1):
@@ -159,7 +226,7 @@ class Client:
                 if (
                     not failure.again
                     or attempt == self._retries
-                    or self._stopping.wait(min(FIRST_BACKOFF * 2**attempt, 30))
+                    or self._stopping.wait(min(failure.patience * FIRST_BACKOFF * 2**attempt, 30))
                 ):
                     return self.hidden(str(failure))
         return None
@@ -169,7 +236,8 @@ class Client:
         failures: list[tuple[T, str]] = []
         running: dict[Future[str | None], T] = {}
         started = done = in_a_row = 0
-        with ThreadPoolExecutor(self.concurrency) as threads, self._pool:
+        items, is_shuffled = list(items), False
+        with ThreadPoolExecutor(self.concurrency) as threads:
             try:
                 while done < len(items):
                     for item in items[started : done + 2 * self.concurrency]:
@@ -178,7 +246,9 @@ class Client:
                         item, reason, done = running.pop(future), future.result(), done + 1
                         failures += [] if reason is None else [(item, reason)]
                         in_a_row = 0 if reason is None else in_a_row + 1
-                        if in_a_row == GIVE_UP_AFTER:
+                        if in_a_row == GIVE_UP_AFTER and not is_shuffled:  # it may refuse just this stretch
+                            items[started:], is_shuffled = random.sample(items[started:], len(items) - started), True
+                        if in_a_row == 2 * GIVE_UP_AFTER:
                             raise InputError(
                                 f"Gave up after {in_a_row} failures in a row. The last: {reason}. "
                                 "Run the same command again to resume."
@@ -188,4 +258,6 @@ class Client:
             finally:
                 self._stopping.set()
                 threads.shutdown(cancel_futures=True)
+                for pool in self._pools.values():
+                    pool.clear()
         return failures

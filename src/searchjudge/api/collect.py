@@ -180,7 +180,7 @@ def _collected(
                 raise InputError(
                     f"The engine found nothing for any query{which}. Check the index and its fields.", kind="empty"
                 )
-        runs = {name: _run(name, asked, journal, resumed[name], jobs[name][1]) for name, journal in journals.items()}
+        runs = {name: _run(name, asked, journal, resumed[name], *jobs[name]) for name, journal in journals.items()}
         for journal in journals.values():
             journal.finish()
     return runs
@@ -194,10 +194,13 @@ def _tell(progress: Progress, before: int, total: int, done: int, _: int) -> Non
     progress(before + done, total)
 
 
-def _run(name: str, asked: Sequence[Query], journal: Journal, resumed: int, output: FilePath | None) -> Collected:
+def _run(
+    name: str, asked: Sequence[Query], journal: Journal, resumed: int, collector: Collector, output: FilePath | None
+) -> Collected:
     answers = [journal.done[query] for query in asked]
     rows = rows_of(asked, answers)
     notes = _notes(resumed, [query for (query, _), (found, _) in zip(asked, answers, strict=True) if not found])
+    notes += _on_cut([len(found) for found, _ in answers], collector.asked_depth)
     notes += [] if output is None else _write(rows, output)
     median, slow = np.percentile([latency for _, latency in answers], [50, 95]).tolist()
     into, count = "" if output is None else f" into {output}", rows["doc"].count()
@@ -241,6 +244,19 @@ def _notes(resumed: int, empty: Sequence[str]) -> list[Note]:
         )
         notes.append(note("empty", text))
     return notes
+
+
+def _on_cut(lengths: Sequence[int], depth: int | None) -> list[Note]:
+    """An engine's own limit shows only as many lists of the same round length."""
+    most = max(lengths)
+    if depth is None or most >= depth or most % 10 or lengths.count(most) < max(5, len(lengths) / 4):
+        return []
+    text = (
+        f"{counted(lengths.count(most), 'query')} got exactly {most:,} results, and none got the {depth:,} asked for."
+    )
+    return [
+        note("caution", f"{text} Check the size in the request, and any limit of the engine's, such as maxTotalHits.")
+    ]
 
 
 def _write(rows: pl.DataFrame, output: FilePath) -> list[Note]:

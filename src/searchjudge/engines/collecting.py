@@ -57,6 +57,7 @@ class Collector:
         columns = {} if queries is None else {plain(each.name): each for each in queries if each.count()}
         columns = {name: each for name, each in columns.items() if name not in map(plain, fixed)}
         self._remote = None if self._function else Engine(settings, columns)
+        self.asked_depth = depth if self._function else settings.depth
         self._cells: dict[str, dict[str, Any]] = {}
         if self._function and fixed:
             self._function = partial(self._function, **fixed)
@@ -71,7 +72,9 @@ class Collector:
             self._cells = _cells(columns["query"], used, settings.slots) if used else {}
         self.job |= {"places": self._remote and self._remote.places} | ({"cells": self._cells} if self._cells else {})
         secrets = self._remote.secrets if self._remote else ()
-        self.client = Client(settings.concurrency, settings.rate or None, settings.timeout, settings.retries, secrets)
+        self.client = Client(
+            settings.concurrency, settings.rate or None, settings.timeout, settings.retries, secrets, settings.ca_file
+        )
 
     def ask(self, query: Query) -> Answer:
         if self._remote:

@@ -1,8 +1,10 @@
 """An engine file: its keys, their defaults, and the presets."""
 
+import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from importlib.resources import files
 from typing import Any, get_args, get_origin
@@ -50,6 +52,7 @@ class Settings:
     api_key_format: str = "Bearer {key}"
     username: str = ""
     password_env: str = ""
+    ca_file: str = ""
     concurrency: int = 8
     rate: float = 0
     timeout: float = 30
@@ -78,6 +81,16 @@ def keys_in(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{name} is not valid TOML: {error}.", kind="unreadable", place=Place(name)) from None
 
 
+def _completed(body: dict[str, Any] | str, needed: Mapping[str, Any]) -> dict[str, Any] | str:
+    """With what the preset needs to get the whole depth, unless the body sees to that itself."""
+    with suppress(ValueError):  # the engine will say what is wrong with it
+        parsed = json.loads(body) if isinstance(body, str) else body
+        if isinstance(parsed, dict):
+            has_size = not {"size", "limit", "hitsPerPage", "page"}.isdisjoint(parsed)
+            return {key: value for key, value in needed.items() if not (has_size and isinstance(value, str))} | parsed
+    return body
+
+
 def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = None) -> Settings:
     name = "the engine" if isinstance(given, Mapping) else os.fspath(given)
     given = given if isinstance(given, Mapping) else keys_in(given)
@@ -85,6 +98,7 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
     kind = _known(name, "engine", str(own.pop("engine", "http")).lower(), PRESETS)
     preset = PRESETS.get(PRESETS[kind].get("like"), {}) | PRESETS[kind]
     preset.pop("like", None)
+    needed = preset.pop("in_any_body", {})
     if isinstance(own.get("fields"), str):
         own["fields"] = own["fields"].replace(",", " ").split()
     kinds = {each.name: each.type for each in fields(Settings)}
@@ -105,6 +119,7 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
         preset.pop("total", None)
     if "body" in own:
         preset.pop("form", None)
+        own["body"] = own["body"] if "path" in own else _completed(own["body"], needed)
     if "form" in preset and "params" in own and "form" not in own:  # Solr would see both values of a parameter
         own["form"] = own.pop("params")
     settings = Settings(
@@ -121,6 +136,12 @@ def load(given: str | os.PathLike[str] | Mapping[str, Any], depth: int | None = 
             "page_size 1 or more. If your engine allows more, set max_depth.",
             place=Place(name),
         )
+    if kind == "meilisearch" and any("^" in each for each in settings.fields):
+        problem = (
+            "Meilisearch cannot boost a field, and would not search one with a ^. The order of its searchable "
+            "attributes does that."
+        )
+        raise InputError(problem, place=Place(name))
     if settings.path:
         settings.url = settings.url.rstrip("/").removesuffix("/solr" if kind == "solr" else "")
     return settings

@@ -38,6 +38,27 @@ class Endpoint:
             raise InputError("names an environment variable that is not set.", subject="api_key_env")
         return cls(base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions" + mark + query, key)
 
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {"Content-Type": "application/json"}
+        if not self.key:
+            return headers
+        is_azure = re.match(r"https?://([^/]*\.azure\.(com|us|cn)[/:]|[^?]*/openai/deployments/)", self.url)
+        is_token = self.key.startswith("eyJ")  # one of Entra's, and no key
+        return headers | (
+            {"api-key": self.key} if is_azure and not is_token else {"Authorization": f"Bearer {self.key}"}
+        )
+
+
+def _grade_in(content: str) -> float:
+    """The one grade that a reply gives after any thinking: under its key, or as a number by itself at the start."""
+    answer = content.rpartition("</think>")[2].partition("<think>")[0]
+    named = re.findall(r"""(?i)\bgrade["'*]*\s*[:=][\s"'*]*(\d+(?:\.\d+)?)(?![\d/-])""", answer)
+    (grade,) = set(
+        map(float, named or re.findall(r'^[\s"*]*(\d+(?:\.\d+)?)["*]*(?:[.:]?[ \t]*(?:\n|$)|[.:] )', answer))
+    )
+    return grade
+
 
 class Grader:
     """`prompt` is the template with the scale and guidelines filled in, as it is recorded with the labels."""
@@ -68,6 +89,9 @@ class Grader:
         }
         structured = {"type": "json_schema", "json_schema": {"name": "grade", "strict": True, "schema": schema}}
         merged = {"model": model, "temperature": 0, "response_format": structured, **request}
+        self._optional = [
+            key for key in ("temperature", "response_format") if key not in request
+        ]  # some models refuse ours
         self._request = {key: value for key, value in merged.items() if value is not None}
 
     def message(self, pair: Mapping[str, Any]) -> str:
@@ -81,20 +105,23 @@ class Grader:
             self.prompt, {name: _CLOSING.sub("&lt;", (text or "")[: self.longest]) for name, text in texts.items()}
         )
 
-    def grade(self, client: Client, endpoint: Endpoint, pair: Mapping[str, Any]) -> float:
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-        )
+    def _ask(self, client: Client, endpoint: Endpoint, pair: Mapping[str, Any]) -> Any:
         body = json.dumps(self._request | {"messages": [{"role": "user", "content": self.message(pair)}]})
-        reply = client.ask("POST", endpoint.url, headers, body.encode())
+        return client.ask("POST", endpoint.url, endpoint.headers, body.encode())
+
+    def grade(self, client: Client, endpoint: Endpoint, pair: Mapping[str, Any]) -> float:
+        try:
+            reply = self._ask(client, endpoint, pair)
+        except Failed as failure:
+            refused = [key for key in self._optional if key in str(failure)] if not failure.again else []
+            if not refused:
+                raise
+            self._request = {key: value for key, value in self._request.items() if key not in refused}
+            reply = self._ask(client, endpoint, pair)
         try:
             choice = reply["choices"][0]
-            grade = json.loads(re.sub(r"^```(?:json)?|```$", "", choice["message"]["content"].strip()))["grade"]
-            if (
-                type(grade) in (int, float)
-                and grade in self._grades
-                and choice.get("finish_reason") not in ("length", "content_filter")
-            ):
+            grade = _grade_in(choice["message"]["content"])
+            if grade in self._grades and choice.get("finish_reason") not in ("length", "content_filter"):
                 return float(grade)
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
             pass

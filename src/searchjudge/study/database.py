@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
+from searchjudge.disk import database_uri
 from searchjudge.errors import InputError, Place, remedy
 
 APPLICATION_ID = 0x534A5544  # "SJUD"
@@ -46,11 +47,15 @@ class Database:
                 kind="unreadable",
                 place=Place(self.path),
             )
+        if sqlite3.sqlite_version_info < (3, 31):
+            raise InputError(
+                f"A study needs SQLite 3.31 or later, but this Python has {sqlite3.sqlite_version}.", kind="storage"
+            )
         self.read_only, access = _is_read_only(self.file), ""
         if self.read_only:  # a reader would make side files, and could not remove them
             access = "?mode=ro" if self._log.exists() else "?immutable=1"
         with self._errors():
-            self._connection = _connect(self.file.as_uri() + access)
+            self._connection = _connect(database_uri(self.file) + access)
             try:
                 self._prepare(create=create)
             except BaseException:
@@ -73,7 +78,7 @@ class Database:
             with closing(self._connection) as original:
                 self._connection = _connect("")  # a temporary copy, to upgrade in its place
                 original.backup(self._connection)
-        self._connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        self._connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
         if is_new:
             self._connection.execute("PRAGMA journal_mode = WAL")
         for number in range(self._version + 1, len(MIGRATIONS) + 1):

@@ -3,6 +3,7 @@
 Each request is a POST of JSON with the person's secret. No id travels in an address.
 """
 
+import mimetypes
 import time
 from importlib.resources import files
 from typing import Any
@@ -36,6 +37,8 @@ HEADERS = {
 
 
 def create_app(study: Store, address: Address, background: Background, workshop: Workshop) -> Flask:
+    for kind, ending in (("text/javascript", ".js"), ("text/css", ".css")):  # Windows' registry may say otherwise
+        mimetypes.add_type(kind, ending)
     app = Flask(__name__, static_folder=str(files("searchjudge") / "static"))
 
     @app.before_request
