@@ -15,6 +15,7 @@ from pages import look
 from scipy import stats
 
 import searchjudge as sj
+from searchjudge.measures import registry
 
 
 def collection(seed, queries, prefix=""):
@@ -65,6 +66,7 @@ def test_the_average_is_tested_by_strata():
         (mean, 2 * stats.t.sf(abs(mean) / error, 9))
     )
     assert suite["b"].comparisons == sj.compare(*named["b"]).comparisons
+    assert suite.to_frame().filter(dataset="average")["p"][0] == suite.verdicts[0].p
     assert sj.Suite.from_dict(suite.to_dict()) == suite
 
 
@@ -266,3 +268,16 @@ def test_rank_eval_on_a_real_opensearch(tool):
         sj.evaluate(gold, run, "nDCG_rank_eval@10").mean["nDCG_rank_eval@10"]
         > sj.evaluate(gold, run, "ndcg_exp@10")["ndcg_exp@10"]
     )
+
+
+def test_a_setting_that_finds_nothing_scores_0(tmp_path):
+    sj.sweep(lambda text, most: ["a"] * most, ["q"], tmp_path / "runs", slots={"most": [0, 1]})
+    assert sj.evaluate({"q": ["a"]}, tmp_path / "runs", "RR").means == {"most=0": {"RR": 0}, "most=1": {"RR": 1}}
+
+
+def test_a_plain_measure_that_fails_names_the_query(monkeypatch):
+    monkeypatch.setitem(registry.DEFINITIONS, "Broken", None)  # so that it is forgotten again
+    monkeypatch.setitem(registry.SPELLINGS, "broken", None)
+    sj.query_measure("Broken")(lambda ranking, grades: 1 / len(ranking))
+    with pytest.raises(sj.InputError, match=r"Broken failed on the query 'r'.*ZeroDivisionError"):
+        sj.evaluate({"q": ["a"], "r": ["a"]}, {"q": ["a"]}, "Broken")

@@ -71,6 +71,20 @@ def test_many_blocks_fuse_as_one_does(monkeypatch):
     assert sj.fuse(runs, method="mnz", depth=2).to_frame().equals(whole.top(2))
 
 
+def test_a_run_with_no_weight_has_no_part():
+    runs = random_runs(2, count=2)
+    assert sj.fuse(runs, method="sum", scaling="none", run_weights=[1, 0]).to_dict() == runs["r0"]
+
+
+def test_collected_runs_fuse_by_their_scores(tmp_path):
+    runs, gold = random_runs(3, count=2), {f"q{n}": ["d1", "d2"] for n in range(12)}
+    paths = [tmp_path / f"{name}.jsonl" for name in runs]
+    for path, run in zip(paths, runs.values(), strict=True):
+        sj.collect(run.get, list(run), path)
+    assert sj.fuse(paths, method="sum").to_dict() == sj.fuse(runs, method="sum").to_dict()
+    assert sj.tune(gold, paths, fuse="sum").means == sj.tune(gold, runs, fuse="sum").means
+
+
 def test_a_copy_keeps_its_place_and_an_empty_query_stays(tmp_path):
     runs = {"a": {"q": ["x", "x", "y"], "none": []}, "b": {"q": ["y"], "none": []}}
     sj.fuse(runs, tmp_path / "both.csv", rrf_k=0)

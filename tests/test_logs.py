@@ -33,6 +33,8 @@ LOGS = {
     "uniq.txt": lines("{count:7} {query}\n"),
     "bare.tsv": lines("{query}\t{count}\n"),
     "export.csv": "Site search\n\nSearch Term,Total Unique Searches\n" + lines('"{query}","{count:,}"\n'),
+    "german.csv": "Suchbegriff;Anzahl\n" + lines("{query};{count:_}\n").replace("_", "."),
+    "total.csv": "query;Event count\n" + lines("{query};{count:_}\n").replace("_", ".") + "Total;1.205\n",
     "counts.json": json.dumps(COUNTS),
     "ubi.ndjson": ubi_searches(),
 }
@@ -41,6 +43,18 @@ LOGS = {
 @pytest.mark.parametrize("name", LOGS)
 def test_a_log_in_any_form(name, write):
     assert dict(sj.sample(write(name, LOGS[name]), 9).rows.select("query", "weight").rows()) == COUNTS
+
+
+def test_a_count_by_another_name_is_asked_for(write):
+    log = write("log.csv", "query,Anzahl\nshoes,9\nhat,1\n")
+    with pytest.raises(sj.InputError, match="count=Anzahl"):
+        sj.sample(log)
+    assert sj.sample(log, columns="count=Anzahl")["searches"] == 10
+
+
+def test_a_weight_with_a_dot_among_counts_is_doubtful(write):
+    with pytest.raises(sj.InputError, match="separate thousands"):
+        sj.evaluate({"a": ["x"], "b": ["x"]}, {"a": ["x"]}, weights=write("w.csv", "query;weight\na;12.500\nb;950\n"))
 
 
 def test_weighted_means_are_unbiased_for_the_log():
@@ -124,6 +138,9 @@ def test_labels_stay_apart_and_serve_agreement_estimates_and_ppi(tmp_path):
     }
     with pytest.raises(sj.InputError, match="only a model's labels"):
         sj.evaluate(labels, runs)
+    for each in (truth, labels):
+        sj.convert(each, tmp_path / "study.db")
+    assert sj.agreement(tmp_path / "study.db").alpha > 0.7
     agreement = sj.agreement([truth, labels])
     assert agreement.alpha > 0.7 and agreement.grades == [0, 1, 2, 3]
     full = sj.compare(truth, runs, "nDCG@3")[0].difference

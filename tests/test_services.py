@@ -11,6 +11,7 @@ import pytest
 from servers import Handler, Server, stand_in
 
 import searchjudge as sj
+from searchjudge.cli import with_wildcards
 from searchjudge.disk import database_uri
 
 HITS = {"hits": {"total": {"value": 1}, "hits": [{"_id": "a"}]}}
@@ -183,3 +184,10 @@ def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 30, 1))
     with pytest.raises(sj.InputError, match=r"SQLite 3\.31"):
         sj.pool({"q": ["a"]}, tmp_path / "study.db")
+
+
+def test_wildcards_are_expanded_for_windows(write, monkeypatch):
+    monkeypatch.chdir(write("b.run", "").parent)
+    write("a.run", "")
+    typed = ["*.run", "-m", "P@5", "--dataset", "x", "qrels", "*.run"]
+    assert with_wildcards(typed) == ["a.run", "b.run", *typed[1:]]

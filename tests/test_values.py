@@ -6,8 +6,10 @@ import pickle
 import shutil
 import subprocess
 import sys
+from collections import OrderedDict, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -288,3 +290,11 @@ def test_an_evaluator_reads_its_weights_once(tmp_path):
 def test_sorting_the_keys_of_a_saved_result_keeps_its_order():
     scores = sj.evaluate({"q": ["a"]}, {"z": {"q": ["a"]}, "b": {"q": ["x", "a"]}}, "RR")
     assert sj.Scores.from_dict(json.loads(json.dumps(scores.to_dict(), sort_keys=True))).keys() == ["z", "b"]
+
+
+@pytest.mark.parametrize("kind", [lambda each: defaultdict(dict, each), OrderedDict, MappingProxyType])
+def test_any_mapping_scores_as_a_dict_and_is_left_alone(kind):
+    judgments, run = {"q": {"a": 2, "c": 1}, "r": {"a": 1}}, {"q": {"b": 0.9, "a": 0.5}}
+    given = [kind({query: kind(own) for query, own in each.items()}) for each in (judgments, run)]
+    assert sj.evaluate(*given).mean == sj.evaluate(judgments, run).mean
+    assert given == [judgments, run]

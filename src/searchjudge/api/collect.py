@@ -174,12 +174,10 @@ def _collected(
             )
             if failures := collector.client.each(partial(_ask, collector, journal), left, told):
                 raise _failure(failures, len(asked), can_resume=output is not None)
-            if not any(journal.done[query][0] for query in asked):
+        if not any(journal.done[query][0] for journal in journals.values() for query in asked):
+            for journal in journals.values():
                 journal.finish()
-                which = f" with {name}" if len(jobs) > 1 else ""
-                raise InputError(
-                    f"The engine found nothing for any query{which}. Check the index and its fields.", kind="empty"
-                )
+            raise InputError("The engine found nothing for any query. Check the index and its fields.", kind="empty")
         runs = {name: _run(name, asked, journal, resumed[name], *jobs[name]) for name, journal in journals.items()}
         for journal in journals.values():
             journal.finish()
@@ -249,7 +247,7 @@ def _notes(resumed: int, empty: Sequence[str]) -> list[Note]:
 def _on_cut(lengths: Sequence[int], depth: int | None) -> list[Note]:
     """An engine's own limit shows only as many lists of the same round length."""
     most = max(lengths)
-    if depth is None or most >= depth or most % 10 or lengths.count(most) < max(5, len(lengths) / 4):
+    if depth is None or most >= depth or not most or most % 10 or lengths.count(most) < max(5, len(lengths) / 4):
         return []
     text = (
         f"{counted(lengths.count(most), 'query')} got exactly {most:,} results, and none got the {depth:,} asked for."

@@ -125,8 +125,14 @@ def clicks(
     rows = rows.select(*PAIR, "grade", "model", pl.col("impressions", "clicks").cast(pl.Int64), "evidence")
     if thin := int((rows["evidence"] < 0.5).sum()):
         notes.append(
-            note("caution", f"{thin:,} of the labels rest more on the log's average than on their own few impressions.")
+            note("caution", f"{thin:,} of the labels rest more on the log's average than on their own clicks.")
         )
+    if 10 * (np.bincount(pair) > 1).sum() < len(model.appeal):
+        text = (
+            "Hardly any result was shown at two positions, so a label says only how it did beside others at its "
+            "position."
+        )
+        notes.append(note("caution", text))
     if output is not None:
         notes += write(rows, output)
     message = (

@@ -14,6 +14,7 @@ from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least, one_of, remedy
 from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
 from searchjudge.evaluation.tuning import Mixes, mixed, tuning_of
+from searchjudge.inputs.fusing import with_scores
 from searchjudge.inputs.loading import Inputs
 from searchjudge.inputs.outputs import guard
 from searchjudge.inputs.texts import described
@@ -135,7 +136,7 @@ def tune(
     guard(output, entry.inputs, force=True)
 
     def more_runs(inputs: Inputs) -> list[Run]:
-        fused, named = mixed(inputs.judgments, inputs.runs, recipe, step) if recipe else ([], {})
+        fused, named = mixed(inputs.judgments, with_scores(inputs.runs, recipe), recipe, step) if recipe else ([], {})
         mixes.update(named)
         return fused
 

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from glob import glob
 
 import click
 
@@ -53,6 +54,12 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def with_wildcards(arguments: list[str]) -> list[str]:
+    """Expanded, which Windows' shells leave to the program. The pattern of a dataset stays one argument."""
+    kept = {at + 3 for at, each in enumerate(arguments) if each == "--dataset"}
+    return [path for at, each in enumerate(arguments) for path in (at not in kept and sorted(glob(each))) or [each]]
+
+
 def main() -> None:
     if "_SEARCHJUDGE_COMPLETE" in os.environ:
         cli.main(prog_name="searchjudge")
@@ -64,6 +71,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     bytes(30 << 20)  # once it has freed this much at a time, glibc keeps the readers' buffers and faults no new ones in
     gc.set_threshold(100_000)
-    status = run(sys.argv[1:])
+    status = run(with_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     gc.freeze()  # spares the collector a last pass over every module
     sys.exit(status)

@@ -116,7 +116,7 @@ WEIGHTS: Names = {"query": _QUERY_KEY + _QUERY_TEXT, "weight": "weight traffic c
 TEAMS: Names = {"run": ["run", "runid", "engine", "system"], "group": ["group", "team"]}
 CHUNKS: Names = {"chunk": ["chunkid", "chunk", "id"], "doc": ["docid", "doc", "document", "parent"]}
 
-_SEARCHES = "searches totalsearches uniquesearches totaluniquesearches searchcount"
+_SEARCHES = "searches totalsearches uniquesearches totaluniquesearches searchcount eventcount hits"
 LOG: Names = {
     "text": "userquery query searchterm searchterms searchquery querytext queries topqueries keyword term q".split(),
     "id": QUERY_IDS.split(),

@@ -119,4 +119,4 @@ def rows_of(queries: Sequence[Query], answers: Sequence[Answer]) -> pl.DataFrame
         for rank, result in list(enumerate(results, 1)) or [_NOTHING]
     ]
     rows = pl.DataFrame(records, _COLUMNS, orient="row").select("query", "doc", pl.exclude("query", "doc"))
-    return rows.select(column.name for column in rows if column.count() or column.name == "doc")
+    return rows.select(column.name for column in rows if column.count() or column.name in ("doc", "rank"))

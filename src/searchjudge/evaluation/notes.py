@@ -142,7 +142,7 @@ def _on_ties(run: MeasuredRun, ranked: Ranked, measures: Sequence[Measure]) -> l
             low, high = sorted(
                 each.column.summarise(np.where(tied, each(order), run.values[each.label])) for order in extremes
             )
-            if high - low >= 5e-5:
+            if high - low >= 5e-5 and f"{low:.4f}" != f"{high:.4f}":
                 moved.append(f"{each.label} from {low:.4f} to {high:.4f}")
     text = (
         f"tied scores could move {', '.join(moved[:3])}{' and more' if moved[3:] else ''}. Ties are ordered by "

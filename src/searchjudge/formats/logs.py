@@ -13,7 +13,10 @@ from searchjudge.formats import evidence, load, objects, sheets, values
 from searchjudge.formats.options import Pairs, Reading, pairs
 from searchjudge.formats.tables import EXTRA
 
-_COUNTED_LINES = (r"^(?: +(?P<count>\d+) |(?P<tabbed>\d+)\t)(?P<text>.*)$", r"^(?P<text>.*)[\t,;] *(?P<count>\d+)$")
+_COUNTED_LINES = (
+    r"^(?: +(?P<count>\d+) |(?P<tabbed>\d+)\t)(?P<text>.*)$",
+    r'^(?P<text>.*?)[\t,;] *"?(?P<count>\d{1,3}(?:[.,]\d{3})+|\d+)"?$',
+)
 _TRUTHS = {"true": "1", "yes": "1", "y": "1", "x": "1", "false": "0", "no": "0", "n": "0", "": "0"}
 _CLICKS, _IMPRESSIONS = (
     ["click", "clicked", "clickthrough", "itemclick", "resultclick"],
@@ -72,6 +75,8 @@ class Log:
         if not self._has_queries(own := evidence.columns_among(headers, self._roles)):
             raise self._lacking("query", headers)
         self._headers = headers
+        others = found.head(100).select(pl.col(name).cast(pl.String) for name in headers if name not in own.values())
+        self._numeric = [each.name[1:] for each in others if each.count() and each.str.contains(r"^\d[\d., ]*$").all()]
         return found.select(*(pl.col(key).alias(role) for role, key in own.items()), "^line$")
 
     def _lacking(self, role: str, headers: Iterable[str]) -> InputError:
@@ -93,7 +98,11 @@ class Log:
         cells = self.rows[role].cast(pl.UInt8) if self.rows[role].dtype == pl.Boolean else self.rows[role]
         if role == "clicks" and cells.dtype == pl.String:
             cells = cells.str.strip_chars().str.to_lowercase().replace(_TRUTHS)
-        if cells.dtype == pl.String and cells.drop_nulls().str.contains(r"^\d{1,3}([, \u00a0]\d{3})*$").all():
+        if (
+            role != "position"
+            and cells.dtype == pl.String
+            and cells.drop_nulls().str.contains(r"^\d{1,3}([., \u00a0]\d{3})*$").all()
+        ):
             cells = cells.str.replace_all(r"\D", "")  # a count has no decimals, so these set thousands apart
         numbers = values.parsed_numbers(
             cells.fill_null("0" if cells.dtype == pl.String else 0) if role == "clicks" else cells, self._where, False
@@ -124,6 +133,17 @@ class Log:
                     place=Place(self.name),
                 )
             rows = pl.DataFrame({"text": self._texts(), "count": self._numbers(count) if count else 1.0})
+            if count is None and self._numeric and not rows["text"].is_duplicated().any():
+                problem = (
+                    f"has each query once, but no column that is known to count them. It may be "
+                    f"{listed(self._numeric)}."
+                )
+                name_it = remedy("If so", columns=f"count={self._numeric[0]}")
+                raise InputError(f"{self.name} {problem}", name_it, kind="ambiguous", place=Place(self.name))
+        is_total = pl.col("text").str.contains(r"(?i)^\s*((grand )?totals?|sum|all|gesamt|summe):?\s*$")
+        rows = rows.filter(
+            ~(is_total & (2 * pl.col("count") == pl.col("count").sum()) & (pl.len() > 2)).fill_null(False)
+        )
         rows = _usual_spelling(rows, "count").group_by("query").agg(pl.col("count").sum()).filter(pl.col("count") > 0)
         if rows.is_empty():
             raise EmptyInput(f"{self.name} holds no queries.", place=Place(self.name))
@@ -139,12 +159,14 @@ class Log:
         lines = pl.Series("text", [self._source.text().decode()]).str.split("\n").explode().str.strip_chars_end()
         lines = lines.filter(lines != "")
         lines = lines[1:] if len(lines) and plain(lines[0]) in self._roles["text"] else lines
+        has_header = len(lines) > 2 and bool(re.fullmatch(r"\D+[\t,;]\D+", lines[0]))
         for pattern in _COUNTED_LINES:
-            if len(lines) and lines.head(100).str.contains(pattern).all() and lines.str.contains(pattern).all():
-                parts = lines.str.extract_groups(pattern).struct.unnest()
+            rest = lines[1:] if has_header else lines
+            if len(rest) and rest.head(100).str.contains(pattern).all() and rest.str.contains(pattern).all():
+                parts = rest.str.extract_groups(pattern).struct.unnest()
                 return parts.select(
                     pl.col("text").str.replace(r'^"(.*)"$', "$1"),
-                    count=pl.coalesce(pl.exclude("text")).cast(pl.Float64),
+                    count=pl.coalesce(pl.exclude("text")).str.replace_all(r"\D", "").cast(pl.Float64),
                 )
         if len(lines) and lines.head(100).str.contains("\t").all():
             raise InputError(

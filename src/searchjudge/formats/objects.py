@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 import struct
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from itertools import chain, count, repeat
@@ -243,11 +244,16 @@ def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
     return queries
 
 
+def _are_dicts(entries: list[Any]) -> bool:
+    """Whether dict's own methods, which are fast, give what theirs would."""
+    return bool(entries) and set(map(type, entries)) <= {dict, defaultdict, Counter}
+
+
 def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
     """A row of query, doc and value for each item, or with no doc for an empty entry."""
     queries, entries = _query_ids(data, name), list(data.values())
     numbers: list[Any] = []
-    if set(map(type, entries)) == {dict} and not is_reply(entries[0]):
+    if _are_dicts(entries) and not is_reply(entries[0]):
         docs, numbers = joined(entries), joined(map(dict.values, entries))
     else:
         plain = set(map(type, entries)) <= {list, tuple, set}
@@ -282,7 +288,7 @@ def mapping_rows(data: Mapping[Any, Any], name: str, reading: Reading) -> pl.Dat
 def plain_judgments(data: Mapping[Any, Any], name: str) -> Judgments | None:
     """Judgments straight from {query: {doc: number}} with text ids, where no pair can repeat; or else None."""
     entries = list(data.values())
-    if set(map(type, entries)) != {dict}:
+    if not _are_dicts(entries):
         return None
     docs = joined(entries)
     try:
@@ -309,7 +315,7 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
             if list(map(len, ranked)) == list(map(len, entries)):
                 return _unscored(MappingRun(name, _query_ids(data, name), list(ranked)))
     elif (
-        kinds == {dict}
+        _are_dicts(entries)
         and not is_reply(entries[0])
         and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP
     ):

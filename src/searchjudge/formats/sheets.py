@@ -65,13 +65,22 @@ def delimited_blocks(source: Source, skip: int, separator: str, headers: list[st
     rest, before = b"", skip
     for at, block in enumerate(source.blocks()):
         rest += unix_lines(block).split(b"\n", 0 if at else skip)[-1]
-        if rest.count(b'"') % 2 == 0 or (separator == "\t" and len(rest) > LONGEST_LINE):
+        if not _ends_in_quotes(rest, separator) or (separator == "\t" and len(rest) > LONGEST_LINE):
             source.decode(rest, before)
             yield _grid(source, rest, before, separator, headers)
             rest, before = b"", before + rest.count(b"\n")
     if rest:
         source.decode(rest, before)
         yield _grid(source, rest, before, separator, headers)
+
+
+def _ends_in_quotes(data: bytes, separator: str) -> bool:
+    """A quote in the middle of a cell, as in 27" monitor, opens nothing."""
+    codes = np.frombuffer(data, np.uint8)
+    if _regular(codes, (codes == 34).nonzero()[0], separator):
+        return False
+    cell = rb'(?<![^%s\n]) *"(?:[^"]|"")*+(")?' % separator.encode()
+    return not all(re.findall(cell, data))
 
 
 def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[str]) -> Grid:

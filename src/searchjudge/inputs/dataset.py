@@ -1,7 +1,7 @@
 """What runs are scored against: judgments, with what is known of the queries and the documents."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -130,7 +130,7 @@ def _as_they_are(given: Any, options: Options) -> Judgments | None:
     changed = options.grades or options.subtopics or options.assessor or options.chunked_judgments or options.top_grade
     if changed or options.wants_labels or options.catalogue is not None:
         return None
-    ready = objects.plain_judgments(given, "the judgments") if type(given) is dict else given
+    ready = objects.plain_judgments(given, "the judgments") if isinstance(given, Mapping) else given
     return spelling.respelled_judgments(ready, options.spelling) if isinstance(ready, Judgments) else None
 
 

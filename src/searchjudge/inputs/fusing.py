@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from searchjudge.data.headers import PLACE, SHOWN
 from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import ORDER, HeldRun, Run, TableRun
-from searchjudge.errors import InputError, Note, counted, listed, note
+from searchjudge.errors import InputError, Note, counted, listed, note, remedy
 from searchjudge.formats.evidence import columns_among
 from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.converting import rows_of_run
@@ -18,7 +17,7 @@ from searchjudge.ranking.fusion import FusedRun, Fusion, Recipe
 def fused(
     runs: Sequence[Run], recipe: Recipe, weights: Sequence[float] | None, name: str, depth: int | None
 ) -> HeldRun:
-    told_apart, known = zip(*map(_told_apart, runs), strict=True)
+    told_apart, known = zip(*map(_told_apart, with_scores(runs, recipe)), strict=True)
     fusion = Fusion(told_apart, recipe)
     run: Run = FusedRun(name, fusion, fusion.weights(weights))
     notes, empty = [*(each for run in runs for each in run.notes), *_on_queries(fusion)], run.empty
@@ -33,6 +32,28 @@ def fused(
         run.details = rows.with_columns((-pl.col("rank")).alias(ORDER)) if described else None
     run.notes = notes
     return HeldRun(run)
+
+
+def with_scores(runs: Sequence[Run], recipe: Recipe) -> list[Run]:
+    """Where ranks gave a run its order, as in a collected one, its scores are only among its details."""
+    return [_by_score(run) if recipe.needs_scores and not run.has_scores else run for run in runs]
+
+
+def _by_score(run: Run) -> Run:
+    if run.details is None or "score" not in run.details.columns:
+        return run
+    rows = rows_of_run(run)[0].drop_nulls("doc")
+    if not rows["score"].dtype.is_numeric() or rows["score"].has_nulls():
+        return run
+    if rows.select((pl.col("score").diff().over("query") > 0).any()).item():
+        problem = f"The scores of {run.name} do not fall with its ranks, so adding them would undo its order."
+        raise InputError(
+            problem, remedy("To go by ranks", scaling="rank"), remedy("By scores", order="score"), kind="ambiguous"
+        )
+    scored = TableRun(run.name, *TableRun.parts_of(rows.cast({"score": pl.Float64})))
+    scored.take_traits(run)
+    scored.spelling, scored.details, scored.has_scores = run.spelling, run.details, True
+    return scored
 
 
 def _told_apart(run: Run) -> tuple[Run, pl.DataFrame | None]:
@@ -73,7 +94,7 @@ def _on_queries(fusion: Fusion) -> list[Note]:
         if len(lacking := fusion.queries.filter(~fusion.queries.is_in(part.queries.implode()))):
             text = f"no results for {counted(len(lacking), 'query')} ({listed(lacking)}). The other runs decide those."
             notes.append(note("missing", text, run=run.name))
-    if np.isfinite(next(fusion.candidates()).shares).sum(axis=0).max() < 2:
+    if next(fusion.candidates()).is_held.sum(axis=0).max() < 2:
         notes.append(
             note(
                 "caution", "On the first queries, the runs have no result in common. Check that they use the same ids."

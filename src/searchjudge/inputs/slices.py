@@ -51,6 +51,13 @@ def weights_of(inputs: Inputs, given: object) -> Array | None:
 
     cells = _by_query(inputs, given, headers.WEIGHTS)
     weights = values.numbers(cells, "weight", where)
+    if (
+        cells.dtype == pl.String
+        and cells.str.contains(r"^[1-9]\d{0,2}(\.\d{3})*$").all()
+        and not cells.str.contains(".", literal=True).all()
+    ):
+        problem = "the dot in {} could be a decimal point or separate thousands. Write numbers like 1234.5."
+        values.refuse(cells.str.contains(".", literal=True), cells, where, problem, kind="ambiguous")
     unfit = (weights < 0) | weights.is_infinite() | (weights.sum() == 0)
     values.refuse(unfit, cells, where, "the weight is {}. Give weights of 0 or more, not all 0.")
     return weights.to_numpy()

@@ -106,7 +106,7 @@ def _start(study: Store, source: object, reading: Reading, rows: pl.DataFrame, g
 
 
 def scale_for(grades: pl.Series) -> dict[float, str]:
-    used = sorted({0.0, 1.0, *grades.unique()})
+    used = sorted({0.0, 1.0, *(grades if grades.n_unique() <= 11 else grades.round()).unique()})
     if grades.is_empty() or used == list(DEFAULT_SCALE):
         return DEFAULT_SCALE
     return YES_OR_NO if used == list(YES_OR_NO) else {grade: f"Grade {grade:g}" for grade in used}
@@ -124,7 +124,10 @@ def copy_runs(source: Store, target: Store) -> None:
 
 def _check_scale(study: Store, graded: pl.DataFrame) -> None:
     values.refuse(
-        ~graded["grade"].is_in(list(study.scale)),
+        ~graded["grade"].is_in(list(study.scale))
+        & ~(
+            graded["model"].is_not_null() & graded["grade"].is_between(min(study.scale), max(study.scale))
+        ),  # as from clicks
         graded["grade"],
         lambda row: place_of(graded.row(row, named=True)),
         f"the grade {{}} is not on the study's scale of {', '.join(f'{each:g}' for each in study.scale)}.",

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from searchjudge.data.arrays import starts_of
+from searchjudge.errors import InputError, counted, quoted
 from searchjudge.measures.registry import PerQuery, measure
 from searchjudge.ranking.hits import Ranked
 
@@ -37,7 +38,14 @@ def query_measure(name: str, *, lower_is_better: bool = False) -> Callable[[OfOn
                 for at in range(first[query], first[query + 1]):
                     ranking[judged.rank[at] - 1] = docs[judged.row[at]]
                 own = range(judgments.starts[query], judgments.starts[query + 1])
-                values.append(function(ranking, {docs[row]: grades[row] for row in own if grades[row] >= 0}))
+                try:
+                    values.append(float(function(ranking, {docs[row]: grades[row] for row in own if grades[row] >= 0})))
+                except Exception as error:
+                    problem = (
+                        f"The measure {name} failed on the query {quoted(judgments.queries[query])}, which has "
+                        f"{counted(length, 'result')}"
+                    )
+                    raise InputError(f"{problem}: {type(error).__name__}: {error}.") from error
             return np.array(values, float)
 
         for_all.__module__, for_all.__doc__ = function.__module__, function.__doc__

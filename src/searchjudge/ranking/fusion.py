@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeVar, get_args
 
 import numpy as np
@@ -93,25 +94,27 @@ class _Shares:
 
 @dataclass(frozen=True)
 class Candidates:
-    """Whole queries, with each document that any run has for them. `shares` is (runs, documents), and NaN for none."""
+    """Whole queries, with each document that any run has for them. `shares` and `is_held` are (runs, documents)."""
 
     queries: pl.Series
     starts: Array
     docs: pl.Series
     hashes: Array
     shares: Array
+    is_held: Array
 
     def fused(self, weights: Array, method: FusionMethod) -> Block:
-        scores, votes = np.zeros((2, len(self.docs)))
-        for weight, shares in zip(weights, self.shares, strict=True):
-            is_held = shares == shares
-            scores += np.where(is_held, weight * shares, 0)
-            votes += is_held * (weight > 0)
+        """A run with no weight has no part in it."""
+        scores, starts = reduce(np.add, map(np.multiply, weights, self.shares)), self.starts
         if method == "mnz":
-            scores *= votes
-        if (order := descending(self.starts, scores)) is None:
-            return Block(self.queries, self.starts, self.docs, scores, self.hashes, 0)
-        return Block(self.queries, self.starts, self.docs.gather(order), scores[order], self.hashes[order], 0)
+            scores *= self.is_held[weights > 0].sum(axis=0)
+        rows = np.arange(len(scores))
+        if not weights.all():
+            rows = np.flatnonzero(self.is_held[weights > 0].any(axis=0))
+            scores, starts = scores[rows], rows.searchsorted(starts)
+        if (order := descending(starts, scores)) is not None:
+            rows, scores = rows[order], scores[order]
+        return Block(self.queries, starts, self.docs.gather(rows), scores, self.hashes[rows], 0)
 
 
 class Fusion:
@@ -152,7 +155,9 @@ class Fusion:
             shares[rows["run"].to_numpy(), (is_first.cumsum() - 1)[earliest]] = rows["share"].to_numpy()
             lengths = np.bincount(rows["query"].to_numpy()[is_first], minlength=some.stop - some.start)
             docs = rows["doc"].filter(is_first)
-            return Candidates(self.queries[some], starts_of(lengths), docs, hash_ids(docs), shares)
+            return Candidates(
+                self.queries[some], starts_of(lengths), docs, hash_ids(docs), np.nan_to_num(shares), ~np.isnan(shares)
+            )
 
         return in_threads(one, portions(starts_of(np.sum([count for _, count in placed], axis=0))))
 

@@ -38,6 +38,13 @@ def shown(value: float | None, digits: int, *, sign: bool = False) -> str:
     """A number rounded half up. Digits past the twelfth are rounding error, so 29/40 is 0.73 however it was reached."""
     if value is None or not math.isfinite(value):
         return "-"
+    if (
+        digits <= 8
+        and abs(value) < 1000
+        and abs((scaled := abs(value) * 10**digits) % 1 - 0.5) > 0.001
+        and scaled > 0.5
+    ):
+        return f"{value:{'+' if sign else ''}.{digits}f}"  # it is far from a half, so any rounding gives the same
     exact = Decimal(f"{value:.{max(12, digits + 2)}f}")
     rounded = exact.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=400))
     return f"{rounded.copy_abs():f}" if not rounded else f"{rounded:{'+' if sign else ''}f}"

@@ -8,6 +8,7 @@ import polars as pl
 
 from searchjudge.measures.column import Column
 from searchjudge.results import codec
+from searchjudge.results.evidence import flat_frame
 from searchjudge.results.result import Result
 from searchjudge.results.scores import Scores
 from searchjudge.results.verdicts import Comparison
@@ -49,6 +50,12 @@ class Suite(Result):
         }
 
     def _frame(self) -> pl.DataFrame:
+        if self.comparisons:
+            tested = {name: each.comparisons for name, each in self.comparisons.items()} | {AVERAGE: self.verdicts}
+            frames = (
+                flat_frame(own).select(pl.lit(name).alias("dataset"), pl.all()) for name, own in tested.items() if own
+            )
+            return pl.concat(frames, how="diagonal_relaxed")
         parts = [*self.means.items(), (AVERAGE, self.average)]
         return pl.DataFrame({"dataset": name, "run": run, **own} for name, means in parts for run, own in means.items())
 

@@ -58,7 +58,9 @@ class Panel:
             .filter(pl.col("who") < pl.col("who_right"))
         )
         self._cells = (
-            both.group_by("who", "who_right", "level", "level_right").agg(pl.len(), pl.col("share").sum()).collect()
+            both.group_by("who", "who_right", "level", "level_right")
+            .agg(pl.len(), pl.col("share").sum())
+            .collect(engine="streaming")
         )
 
     def _table(self, weight: str) -> Array:

@@ -59,8 +59,8 @@ class ClickModel:
         return cls(rate / rate[0], appeal * rate[0], float(rate[0]), expected / (expected + strength))
 
     def grades(self, top: float) -> Array:
-        """In proportion to appeal. The top is what a twentieth of the pairs reach, and at least thrice the usual."""
-        full = min(max(np.quantile(self.appeal, 0.95), 3 * self.usual), max(self.appeal.max(), 1))
+        """In proportion to appeal. The top is what a twentieth of the pairs reach, and the usual stays under 1."""
+        full = min(max(np.quantile(self.appeal, 0.95), (top + 1) * self.usual), max(self.appeal.max(), 1))
         return top * np.minimum(self.appeal / full, 1)
 
 
