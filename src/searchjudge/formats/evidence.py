@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -73,7 +74,8 @@ def rows_in(
         elif only_first:
             return [dict.fromkeys(header[2])]
         else:
-            grids = [sheets.delimited(source, *header)]
+            grid = sheets.delimited(source, *header)
+            grids = [replace(grid, frame=grid.frame.filter(pl.col("0").ne_missing("```")))]  # the end of a pasted block
         named = (
             grid.frame.rename(dict(zip(grid.frame.columns, _told_apart(grid.headers), strict=False))) for grid in grids
         )
