@@ -138,8 +138,8 @@ def test_labels_stay_apart_and_serve_agreement_estimates_and_ppi(tmp_path):
     }
     with pytest.raises(sj.InputError, match="only a model's labels"):
         sj.evaluate(labels, runs)
-    for each in (truth, labels):
-        sj.convert(each, tmp_path / "study.db")
+    sj.convert(truth, tmp_path / "study.db", assessor="ann")
+    sj.convert(labels, tmp_path / "study.db")
     assert sj.agreement(tmp_path / "study.db").alpha > 0.7
     agreement = sj.agreement([truth, labels])
     assert agreement.alpha > 0.7 and agreement.grades == [0, 1, 2, 3]

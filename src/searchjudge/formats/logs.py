@@ -36,6 +36,7 @@ def _usual_spelling(rows: pl.DataFrame, weight: str) -> pl.DataFrame:
     tidy = pl.col("text").str.replace_all(r"\s+", " ").str.strip_chars()
     spellings = spellings.with_columns(key=same_query(spellings["text"])).filter(pl.col("key") != "")
     spellings = spellings.select("text", query=tidy.get(pl.col(weight).arg_max()).over("key"))
+    spellings = spellings.with_columns(sheets.composed(spellings["query"]))
     return rows.join(spellings, "text", maintain_order="left")
 
 

@@ -65,22 +65,23 @@ def delimited_blocks(source: Source, skip: int, separator: str, headers: list[st
     rest, before = b"", skip
     for at, block in enumerate(source.blocks()):
         rest += unix_lines(block).split(b"\n", 0 if at else skip)[-1]
-        if not _ends_in_quotes(rest, separator) or (separator == "\t" and len(rest) > LONGEST_LINE):
-            source.decode(rest, before)
-            yield _grid(source, rest, before, separator, headers)
-            rest, before = b"", before + rest.count(b"\n")
+        end = _whole_rows(rest, separator) or (len(rest) if separator == "\t" and len(rest) > LONGEST_LINE else 0)
+        if rows := rest[:end]:
+            source.decode(rows, before)
+            yield _grid(source, rows, before, separator, headers)
+            rest, before = rest[end:], before + rows.count(b"\n")
     if rest:
         source.decode(rest, before)
         yield _grid(source, rest, before, separator, headers)
 
 
-def _ends_in_quotes(data: bytes, separator: str) -> bool:
-    """A quote in the middle of a cell, as in 27" monitor, opens nothing."""
+def _whole_rows(data: bytes, separator: str) -> int:
+    """Where the last row ends that no open quote goes on from. One within a cell, as in 27" monitor, opens nothing."""
     codes = np.frombuffer(data, np.uint8)
     if _regular(codes, (codes == 34).nonzero()[0], separator):
-        return False
-    cell = rb'(?<![^%s\n]) *"(?:[^"]|"")*+(")?' % separator.encode()
-    return not all(re.findall(cell, data))
+        return len(data)
+    quoted_cell = rb'(?<![^%s\n]) *"(?:[^"]++|"")*+"?' % separator.encode()
+    return re.sub(quoted_cell, lambda cell: b"x" * len(cell[0]), data).rfind(b"\n") + 1
 
 
 def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[str]) -> Grid:

@@ -27,6 +27,8 @@ def runs_in(table: Table, reading: Reading) -> list[Run]:
         empty = _empty_queries(
             table, is_said="typed" not in table.spelling or is_among(table.roles.get("query", ""), QUERY_IDS)
         )
+        if latency is not None and not table.has("run") and not table.frame["doc"].count():  # collected, and all empty
+            return [TableRun.ranked(stem(table.name), table.frame.select("query", "doc", LATENCY, rank=1))]
         table = table.complete()
         order = _order(table, reading)
     if order != "rank" and not table.has("run") and not reading.options.says_absent("run"):

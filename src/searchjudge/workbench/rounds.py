@@ -27,7 +27,7 @@ def next_round(bench: Bench, lead: int) -> dict[str, Any]:
     evidence = contest.evidence({overview.measure: undecided})
     unsure = pl.DataFrame(desk.unsure_of(), dict.fromkeys(PAIR, pl.String), orient="row")
     pairs = blind(
-        evidence.todo.join(unsure, PAIR, "anti", maintain_order="left").head(evidence.round or LEAST_ROUND), 0
+        evidence.todo.join(unsure, PAIR, "anti", maintain_order="left").head(evidence.round or 2 * LEAST_ROUND), 0
     )
     if pairs.is_empty() and undecided:
         raise InputError(
