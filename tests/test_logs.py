@@ -49,6 +49,8 @@ def test_a_count_by_another_name_is_asked_for(write):
     log = write("log.csv", "query,Anzahl\nshoes,9\nhat,1\n")
     with pytest.raises(sj.InputError, match="count=Anzahl"):
         sj.sample(log)
+    with pytest.raises(sj.InputError, match="no such column"):
+        sj.sample(log, columns="count=Anzal")
     assert sj.sample(log, columns="count=Anzahl")["searches"] == 10
 
 

@@ -14,7 +14,7 @@ from searchjudge.api.shown import Result, Summary, shown_as
 from searchjudge.api.todo import finished
 from searchjudge.choices import Correction, OverEach, Test, Ties, UnjudgedWithoutEstimates
 from searchjudge.disk import FilePath
-from searchjudge.errors import InputError, Note, Voice, counted, listed, note, one_of
+from searchjudge.errors import InputError, Message, Note, Voice, counted, listed, note, one_of
 from searchjudge.evaluation import reporting
 from searchjudge.evaluation.comparing import comparison_of
 from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES, Contest
@@ -221,19 +221,15 @@ def _compared(
     )
 
 
+def _about(dataset: str, said: Message) -> Note:
+    if said.run is not None:
+        return Note(replace(said, run=f"{said.run} on {dataset}"))
+    return Note(said if said.place else replace(said, text=f"On {dataset}: {said.text}"))
+
+
 def _with_notes(suite: Suite, results: Mapping[str, result.Result]) -> Suite:
-    notes = [
-        Note(
-            replace(said, run=f"{said.run} on {name}")
-            if said.run
-            else replace(said, text=f"On {name}: {said.text}")
-            if said.place is None
-            else said
-        )
-        for name, each in results.items()
-        for said in (one.message for one in each.notes)
-    ]
-    if partial := list(dict.fromkeys(run for own in suite.means.values() for run in own if run not in suite.average)):
+    notes, average = [_about(name, one.message) for name, each in results.items() for one in each.notes], suite.average
+    if partial := list(dict.fromkeys(run for own in suite.means.values() for run in own if run not in average)):
         text = f"There is no average for {counted(len(partial), 'run')} that some dataset lacks ({listed(partial)})."
         notes.append(note("missing", f"{text} Give a run the same name in each."))
     return replace(suite, notes=notes)

@@ -8,8 +8,8 @@ import polars as pl
 
 from searchjudge.data.headers import LOG, plain
 from searchjudge.data.runs import id_text
-from searchjudge.errors import EmptyInput, InputError, Note, Place, counted, listed, note, one_of, quoted, remedy
-from searchjudge.formats import evidence, load, objects, sheets, values
+from searchjudge.errors import EmptyInput, InputError, Note, Place, listed, one_of, quoted, remedy
+from searchjudge.formats import evidence, load, objects, sheets, ubi, values
 from searchjudge.formats.options import Pairs, Reading, pairs
 from searchjudge.formats.tables import EXTRA
 
@@ -17,12 +17,8 @@ _COUNTED_LINES = (
     r"^(?: +(?P<count>\d+) |(?P<tabbed>\d+)\t)(?P<text>.*)$",
     r'^(?P<text>.*?)[\t,;] *"?(?P<count>\d{1,3}(?:[.,]\d{3})+|\d+)"?$',
 )
+_WHOLE = r"^(\d+|[1-9]\d{0,2}([., \u00a0]\d{3})+)$"
 _TRUTHS = {"true": "1", "yes": "1", "y": "1", "x": "1", "false": "0", "no": "0", "n": "0", "": "0"}
-_CLICKS, _IMPRESSIONS = (
-    ["click", "clicked", "clickthrough", "itemclick", "resultclick"],
-    ["impression", "view", "shown"],
-)
-_EVENTS = {"search": pl.String, "text": pl.String, "doc": pl.String, "position": pl.Int64, "action": pl.String}
 
 
 def same_query(texts: pl.Series) -> pl.Series:
@@ -46,8 +42,11 @@ class Log:
     def __init__(self, given: Any, reading: Reading) -> None:
         self._source = load.source_of(given, reading) if load.is_file(given) else None
         self.name, self._given = self._source.name if self._source else "the log", given
-        self._roles = dict(LOG)
-        for role, header in pairs(cast(Pairs, reading.options.columns), "columns", "query=Term,count=Hits"):
+        self._roles, self._named = (
+            dict(LOG),
+            pairs(cast(Pairs, reading.options.columns), "columns", "query=Term,count=Hits"),
+        )
+        for role, header in self._named:
             self._roles[one_of("columns", role, ["query", *list(LOG)[2:]]).replace("query", "text")] = [plain(header)]
             self._roles |= {"id": []} if role == "query" else {}
         found = evidence.rows_in(
@@ -57,8 +56,8 @@ class Log:
         self.events: pl.DataFrame | None = None
         if isinstance(found, Mapping):
             found = [{"query": query, "count": count} for query, count in found.items()]
-        if isinstance(found, list) and (ubi := list(_ubi_records(found))):
-            self.events = _events_of(ubi, self.name)
+        if isinstance(found, list) and (records := list(ubi.records_in(found))):
+            self.events = ubi.events_of(records, self.name)
         elif len(found):
             self.rows = self._by_role(found)
 
@@ -75,6 +74,9 @@ class Log:
         headers = [name for name in found.columns if name.startswith(EXTRA)]
         if not self._has_queries(own := evidence.columns_among(headers, self._roles)):
             raise self._lacking("query", headers)
+        if unknown := [header for _, header in self._named if plain(header) not in map(plain, headers)]:
+            problem = f"names {quoted(unknown[0])}, but {self.name} has no such column. Check its spelling."
+            raise InputError(problem, subject="columns")
         self._headers = headers
         others = found.head(100).select(pl.col(name).cast(pl.String) for name in headers if name not in own.values())
         self._numeric = [each.name[1:] for each in others if each.count() and each.str.contains(r"^\d[\d., ]*$").all()]
@@ -99,11 +101,7 @@ class Log:
         cells = self.rows[role].cast(pl.UInt8) if self.rows[role].dtype == pl.Boolean else self.rows[role]
         if role == "clicks" and cells.dtype == pl.String:
             cells = cells.str.strip_chars().str.to_lowercase().replace(_TRUTHS)
-        if (
-            role != "position"
-            and cells.dtype == pl.String
-            and cells.drop_nulls().str.contains(r"^\d{1,3}([., \u00a0]\d{3})*$").all()
-        ):
+        if role != "position" and cells.dtype == pl.String and cells.str.contains(_WHOLE).all():
             cells = cells.str.replace_all(r"\D", "")  # a count has no decimals, so these set thousands apart
         numbers = values.parsed_numbers(
             cells.fill_null("0" if cells.dtype == pl.String else 0) if role == "clicks" else cells, self._where, False
@@ -181,16 +179,15 @@ class Log:
         """query, doc, position, impressions and clicks, with a row for each place at which a result was shown."""
         notes = list[Note]()
         if self.events is not None:
-            rows, notes = _shown_in(self.events, self.name)
+            rows, notes = ubi.shown_in(self.events, self.name)
         elif self.rows is None:
             problem = "holds no impressions. Give UBI events, or a table of query, doc_id, position and clicks."
             raise InputError(f"{self.name} {problem}", kind="missing", place=Place(self.name))
         else:
             rows = self._shown_in_table(self.rows)
         rows = _usual_spelling(rows.drop_nulls("doc"), "impressions").filter(pl.col("impressions") > 0)
-        return rows.group_by("query", "doc", "position", maintain_order=True).agg(
-            pl.col("impressions", "clicks").sum()
-        ), notes
+        by_place = rows.group_by("query", "doc", "position", maintain_order=True)
+        return by_place.agg(pl.col("impressions", "clicks").sum()), notes
 
     def _shown_in_table(self, table: pl.DataFrame) -> pl.DataFrame:
         for role in ("doc", "position", "action" if "action" in table.columns else "clicks"):
@@ -203,7 +200,7 @@ class Log:
             action = table["action"].cast(pl.String).str.to_lowercase().str.replace_all(r"[\W_]", "")
             count = 1.0 if times is None else times
             rows = rows.with_columns(
-                impressions=action.is_in(_IMPRESSIONS) * count, clicks=action.is_in(_CLICKS) * count
+                impressions=action.is_in(ubi.IMPRESSIONS) * count, clicks=action.is_in(ubi.CLICKS) * count
             )
             rows = rows.group_by("text", "doc", "position", maintain_order=True).sum()
             return rows.with_columns(impressions=pl.max_horizontal("impressions", "clicks"))
@@ -211,59 +208,3 @@ class Log:
         problem = "there are {} clicks, which is more than the impressions. Give a column of impressions."
         values.refuse(rows["clicks"] > rows["impressions"], table["clicks"], self._where, problem)
         return rows
-
-
-def _ubi_records(records: Sequence[Mapping[str, Any]]) -> Iterable[Mapping[str, Any]]:
-    """Without the lines of a bulk request, and out of the hits of an export."""
-    inner = [each.get("_source", each) for each in records]
-    if any("action_name" in each or ("user_query" in each and "query_id" in each) for each in inner[:20]):
-        yield from (each for each in inner if "action_name" in each or "user_query" in each)
-
-
-def _events_of(records: Sequence[Mapping[str, Any]], name: str) -> pl.DataFrame:
-    """A search that lists its hits has a row for each, with the action "hit"."""
-    rows: list[tuple[Any, ...]] = []
-    for number, record in enumerate(records, 1):
-        try:
-            search, text = str(record.get("query_id") or f"record {number}"), record.get("user_query")
-            text, about = None if text is None else str(text), record.get("event_attributes") or {}
-            doc, place = (about.get("object") or {}).get("object_id"), (about.get("position") or {}).get("ordinal")
-            action = re.sub(r"[\W_]", "", str(record.get("action_name")).lower())
-            rows.append(
-                (search, text, None if doc is None else id_text(doc), None if place is None else int(place), action)
-            )
-            hits = record.get("query_response_hit_ids") or record.get("query_response_object_ids") or ()
-            rows += [(search, text, id_text(hit), rank, "hit") for rank, hit in enumerate(hits, 1)]
-        except (AttributeError, TypeError, ValueError):
-            raise InputError(
-                "this is not a query or an event in the UBI format.", place=Place(name, number, "record")
-            ) from None
-    events = pl.DataFrame(rows, _EVENTS, orient="row")
-    return events.with_columns(pl.col("text").fill_null(pl.col("text").drop_nulls().first().over("search")))
-
-
-def _shown_in(events: pl.DataFrame, name: str) -> tuple[pl.DataFrame, list[Note]]:
-    """A search's hits stand in for its impressions where it has none. A result counts once in each search."""
-    action, search = pl.col("action"), ["search", "text"]
-    is_hit, is_seen, is_click = action == "hit", action.is_in(_IMPRESSIONS), action.is_in(_CLICKS)
-    rows = events.drop_nulls("doc").filter(is_seen | is_click | (is_hit & ~is_seen.any().over(search)))
-    from_zero = (pl.col("position").filter(~is_hit).min() == 0).fill_null(False)
-    rows = rows.with_columns(pl.col("position") + (~is_hit & from_zero), is_listed=(~is_click).any().over(search))
-    rows = (
-        rows.sort(is_click, maintain_order=True)
-        .group_by(*search, "doc", maintain_order=True)
-        .agg(
-            pl.col("position").drop_nulls().first(), pl.col("is_listed").first(), clicks=is_click.any().cast(pl.Float64)
-        )
-    )
-    # A click with nothing known of what else was shown would make its result look better than it is.
-    kept = rows.filter("is_listed").drop_nulls(["text", "position"]).with_columns(impressions=1.0)
-    if kept.is_empty():
-        raise InputError(
-            f"{name} has no impressions with a query and a position, nor searches that list their hits.",
-            kind="missing",
-            place=Place(name),
-        )
-    lost = int(rows["clicks"].sum()) - int(kept["clicks"].sum())
-    text = f"left out {counted(lost, 'click')} whose query, position or list of results is not in the log."
-    return kept, [note("left_out", text, place=Place(name))] if lost else []

@@ -17,7 +17,7 @@ from searchjudge.ranking.quotes import SHORT, Squeezed
 
 PROSE = (".md", ".markdown", ".rst")
 PLAIN_TEXT = (*PROSE, ".txt", ".text")
-ANCHOR = 48  # texts are looked for by their first characters, all at once
+ANCHOR = 24  # texts are looked for by their first characters, all at once
 MOST_PLACES = 50
 Spot = tuple[str, int, int, int]  # a document, from and to, and how far the white space after it reaches
 

@@ -12,9 +12,10 @@ from functools import cache, cached_property
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, ratio, spans, starts_of
+from searchjudge.data.arrays import Array, in_threads, ratio, spans, starts_of
 from searchjudge.data.evidence import ChunkRun
 from searchjudge.data.judgments import Judgments
+from searchjudge.data.runs import portions
 from searchjudge.errors import InputError, remedy
 from searchjudge.ranking.quotes import Squeezed, matches
 
@@ -120,10 +121,16 @@ class Coverage:
     def _by_place(self) -> Pieces:
         gold, start = self.gold, self._start
         end = start + 1 if gold.is_in_units else _numbers(self.run.chunks["end"])
-        counts = self.count[gold.query] * gold.is_placed
-        chunk, gold_end = spans(self.first[gold.query], counts), gold.start + gold.size
-        near = np.flatnonzero((end[chunk] > gold.start.repeat(counts)) & (start[chunk] < gold_end.repeat(counts)))
-        chunk, passage = chunk[near], starts_of(counts).searchsorted(near, "right") - 1
+        counts, gold_end = self.count[gold.query] * gold.is_placed, gold.start + gold.size
+
+        def overlapping(some: slice) -> Array:
+            """Whatever their documents. A portion at a time, the arrays stay in the cache."""
+            chunk = spans(self.first[gold.query[some]], counts[some])
+            passage = np.arange(some.start, some.stop).repeat(counts[some])
+            near = np.flatnonzero((end[chunk] > gold.start[passage]) & (start[chunk] < gold_end[passage]))
+            return np.stack([chunk[near], passage[near]])
+
+        chunk, passage = np.hstack(list(in_threads(overlapping, portions(starts_of(counts)))))
         is_same = self.run.chunks["parent"].gather(chunk).eq_missing(gold.rows["parent"].gather(passage)).to_numpy()
         chunk, passage = (
             each[is_same & (start[chunk] >= 0) & (end[chunk] > start[chunk])] for each in (chunk, passage)
