@@ -468,3 +468,8 @@ def test_a_stray_quote_does_not_hold_a_collection_in_memory(write):
     source = Source(write("docs.csv", "doc_id,text\n" + "\n".join(rows)), None)
     sizes = [len(grid.frame) for grid in delimited_blocks(source, 1, ",", ["doc_id", "text"])]
     assert sum(sizes) == len(rows) > max(sizes)
+
+
+def test_text_that_looks_like_a_workbooks_own_markup(tmp_path):
+    sj.convert(judgments := {"q": {"<r>a & b</r>": 1}}, tmp_path / "j.xlsx", kind="judgments")
+    assert sj.Judgments(tmp_path / "j.xlsx").to_dict() == judgments
