@@ -162,8 +162,8 @@ def test_a_failed_save_is_shown_and_kept(browser, small):
     page.keyboard.type("12")
     expect(page.get_by_role("alert")).to_contain_text("Not saved")
     look(page, "trouble")
+    assert not grades(small)  # before closing, which lifts the block and may let a retry through
     page.close()
-    assert not grades(small)
     page = page.context.new_page()
     page.goto(small.links["ann"])
     expect(page.locator("#tally")).to_contain_text("2 graded")
