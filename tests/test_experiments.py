@@ -3,8 +3,6 @@
 import json
 import random
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from math import log2
 
 import numpy as np
@@ -122,21 +120,12 @@ def echo():
     """An engine that keeps each request, and fails on those that `failing` holds a part of."""
     asked, failing = [], []
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            text = self.rfile.read(int(self.headers["Content-Length"])).decode()
-            asked.append(json.loads(text) | {"language": self.headers["Accept-Language"]})
-            self.send_response(400 if any(each in text for each in failing) else 200)
-            self.end_headers()
-            self.wfile.write(b'{"hits": ["a"]}')
+    def respond(request):
+        asked.append(request.body | {"language": request.headers["Accept-Language"]})
+        request.reply({"hits": ["a"]}, 400 if any(each in json.dumps(request.body) for each in failing) else 200)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield {"url": f"http://127.0.0.1:{server.server_port}", "hits": "hits", "concurrency": 1}, asked, failing
-        server.shutdown()
+    with servers.stand_in(respond) as url:
+        yield {"url": url, "hits": "hits", "concurrency": 1}, asked, failing
 
 
 def test_columns_of_the_queries_are_slots(echo, write):

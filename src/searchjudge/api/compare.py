@@ -10,7 +10,6 @@ from searchjudge.choices import Correction, Test, Ties, Unjudged
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least
 from searchjudge.evaluation.comparing import comparison_of
-from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
 from searchjudge.measures.names import Names
 from searchjudge.render.comparisons import means_view, parts
 from searchjudge.render.views import Part
@@ -95,7 +94,6 @@ def compare(
         runs=runs,
         scores=scores,
         measures=measures,
-        usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
         unjudged=unjudged,
         ties=ties,
         seed=seed,

@@ -8,7 +8,7 @@ from searchjudge.choices import Guess, Ties, Unjudged
 from searchjudge.data.arrays import Array
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, one_of
-from searchjudge.evaluation.contest import Contest
+from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES, Contest
 from searchjudge.evaluation.given import GivenContest
 from searchjudge.formats.options import Reading
 from searchjudge.inputs.given import is_nothing
@@ -24,18 +24,18 @@ class Entry:
 
     judgments: object
     runs: object
-    scores: object
     measures: Names
-    usual: tuple[Sequence[str], Sequence[str]]
     unjudged: Unjudged
-    ties: Ties
-    seed: int
     over: object
-    groups: object
-    weights: object
-    queries: object
-    docs: object
     options: Mapping[str, Any]
+    usual: tuple[Sequence[str], Sequence[str]] = (DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE)
+    ties: Ties = "id"
+    seed: int = 0
+    scores: object = None
+    groups: object = None
+    weights: object = None
+    queries: object = None
+    docs: object = None
 
     def __post_init__(self) -> None:
         one_of("unjudged", self.unjudged, get_args(Unjudged))

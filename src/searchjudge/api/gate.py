@@ -13,7 +13,6 @@ from searchjudge.api.todo import Judgeable, finished, guard_todo
 from searchjudge.choices import Ties, Unjudged
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least
-from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
 from searchjudge.evaluation.gating import gate_of, protected
 from searchjudge.evaluation.rules import Demands
 from searchjudge.formats.files import is_path
@@ -115,7 +114,6 @@ def gate(
         runs=runs,
         scores=scores,
         measures=measures or named,
-        usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
         unjudged=unjudged,
         ties=ties,
         seed=seed,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Literal, Protocol, TypedDict
 
-from searchjudge.choices import Conflicts, Ids, Order
+from searchjudge.choices import Conflicts, Ids, Order, OverEach
 from searchjudge.disk import FilePath
 from searchjudge.formats.options import Columns, Pairs
 from searchjudge.inputs.given import Loaded
@@ -29,7 +29,7 @@ Input = File | Loaded | Frame | ByQuery | HasDict | Iterable[object]
 # Something for each query, document or run: a table, a mapping, or for queries a plain list.
 Keyed = File | Frame | ByQuery | Iterable[object]
 
-Over = Literal["judged", "answered", "all"] | Keyed
+Over = OverEach | Keyed
 
 
 class FileOptions(TypedDict, total=False):

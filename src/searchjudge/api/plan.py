@@ -9,7 +9,6 @@ from searchjudge.api.contests import Entry
 from searchjudge.api.keywords import Input, Keyed, MeasureOptions, Over
 from searchjudge.api.shown import Summary
 from searchjudge.errors import InputError, counted, remedy
-from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
 from searchjudge.inputs.given import is_nothing
 from searchjudge.measures.names import Names
 from searchjudge.statistics import paired
@@ -57,18 +56,13 @@ def plan(
         )
     notes, label, basis = [], "", ""
     if spread is None:
-        usual = (DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE)
         inputs, contest, _ = Entry(
             judgments=judgments,
             runs=runs,
             scores=scores,
             measures=measures,
-            usual=usual,
             unjudged="irrelevant",
-            ties="id",
-            seed=0,
             over=over,
-            groups=None,
             weights=weights,
             queries=queries,
             docs=docs,

@@ -17,7 +17,7 @@ from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Message, Note, Voice, counted, listed, note, one_of
 from searchjudge.evaluation import reporting
 from searchjudge.evaluation.comparing import comparison_of
-from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES, Contest
+from searchjudge.evaluation.contest import DEFAULT_MEASURES, Contest
 from searchjudge.evaluation.suites import verdicts_on_average
 from searchjudge.inputs.loading import Inputs
 from searchjudge.inputs.outputs import guard
@@ -110,12 +110,11 @@ def compare_datasets(
     >>> sj.compare_datasets({"news": (gold, runs), "web": (gold, runs)}, "RR").verdicts[0].verdict
     'better'
     """
-    method, usual = Method.checked(test, correction, alpha, draws, seed), (DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE)
+    method = Method.checked(test, correction, alpha, draws, seed)
     entered = dict(
         _entered(
             datasets,
             measures=measures,
-            usual=usual,
             unjudged=unjudged,
             ties=ties,
             seed=seed,
@@ -189,16 +188,7 @@ def _entered(datasets: Datasets, **shared: Any) -> Iterator[tuple[str, tuple[Inp
     one_of("unjudged", shared["unjudged"], get_args(UnjudgedWithoutEstimates))
     for name, (judgments, runs) in checked(datasets).items():
         with within(name):
-            entry = Entry(
-                judgments=judgments,
-                runs=runs,
-                scores=None,
-                groups=None,
-                weights=None,
-                queries=None,
-                docs=None,
-                **shared,
-            )
+            entry = Entry(judgments=judgments, runs=runs, **shared)
             yield name, entry.contest()[:2]
 
 

@@ -12,7 +12,6 @@ from searchjudge.choices import FusionMethod, Scaling, Ties, UnjudgedWithoutEsti
 from searchjudge.data.runs import Run
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least, one_of, remedy
-from searchjudge.evaluation.contest import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES
 from searchjudge.evaluation.tuning import Mixes, mixed, tuning_of
 from searchjudge.inputs.fusing import with_scores
 from searchjudge.inputs.loading import Inputs
@@ -119,7 +118,6 @@ def tune(
         runs=runs,
         scores=scores,
         measures=measures,
-        usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
         unjudged=unjudged,
         ties=ties,
         seed=seed,

@@ -13,7 +13,7 @@ from searchjudge.evaluation.contest import Contest, Pair
 from searchjudge.ranking.fusion import FusedRun, Fusion, Recipe
 from searchjudge.results.tuning import GroupGain, Tuning
 from searchjudge.statistics import paired, tuning
-from searchjudge.statistics.verdicts import Method, decide
+from searchjudge.statistics.verdicts import NEEDS_JUDGING, Method, decide
 
 Mixes = dict[str, dict[str, float]]  # by name, the weight of each run
 
@@ -23,7 +23,8 @@ def mixed(judgments: Judgments, runs: Sequence[Run], recipe: Recipe, step: float
     if judgments.evidence is not None:
         first = remedy("To make runs to choose among", command="fuse", runs=None, output=None)
         raise InputError("does not go with gold that is evidence.", first, subject="fuse")
-    grid, fusion = tuning.mixes(len(runs), step) if runs[1:] else (), Fusion(runs, recipe, judgments.queries)
+    fusion = Fusion(runs, recipe, judgments.queries)
+    grid = tuning.mixes(len(runs), step)
     candidates, fused, mixes = list(fusion.candidates()), list[Run](), Mixes()
     for weights in grid:
         mix = {run.name: weight for run, weight in zip(runs, weights.tolist(), strict=True)}
@@ -91,4 +92,4 @@ def tuning_of(
         by_group=by_group,
         notes=notes,
     )
-    return result, close + (tested if gain.verdict == "needs judging" else [])
+    return result, close + (tested if gain.verdict == NEEDS_JUDGING else [])

@@ -1,27 +1,25 @@
-"""Reading gold passages and retrieved chunks, from tables, from other tools' datasets, and from a caller's objects."""
+"""Reading gold passages, from tables, from other tools' datasets, and from a caller's objects."""
 
 import ast
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from searchjudge.data.evidence import PIECE_TYPES, is_prose, with_all_fields
-from searchjudge.data.headers import BY_QUERY, BY_ROW, GOLD_PIECES, PIECE, QUESTIONS, RETRIEVED_PIECES, Names, plain
-from searchjudge.data.retrieved import items_in, result_from
-from searchjudge.data.runs import id_text
+from searchjudge.data.headers import BY_QUERY, BY_ROW, GOLD_PIECES, PIECE, QUESTIONS, RETRIEVED_PIECES, plain
+from searchjudge.data.retrieved import result_from
 from searchjudge.errors import EmptyInput, InputError, Place, quoted
-from searchjudge.formats import jsons, load, objects, sheets, values
+from searchjudge.formats import load, values
 from searchjudge.formats.options import Reading
+from searchjudge.formats.rows import columns_among, each_record, flat, keys_of, name_of, rows_in, where_in, with_query
 
-_GOLD_IDS, _RETRIEVED_IDS = (" ".join(BY_QUERY[role]).split() for role in ("gold", "retrieved"))
+_GOLD_IDS, RETRIEVED_IDS = (" ".join(BY_QUERY[role]).split() for role in ("gold", "retrieved"))
 _GRADED = {*" ".join([*BY_ROW["grade"], *BY_ROW["rank"], *BY_ROW["score"], *BY_ROW["run"]]).split()}
 _ASKS = {*QUESTIONS["query"], *QUESTIONS["query_text"]}
 _PIECES = {
@@ -29,96 +27,14 @@ _PIECES = {
     *RETRIEVED_PIECES,
     *(name for names in PIECE.values() for name in names),
     *_GOLD_IDS,
-    *_RETRIEVED_IDS,
+    *RETRIEVED_IDS,
 }
 _HINT = re.compile("|".join([*GOLD_PIECES, "start", "begin", "page", "quote", "excerpt"]))
-_DEEPEVAL = re.compile(r"(?s)deepeval_source=(.*?),deepeval_context=(.*)")
-Rows = pl.DataFrame | list[Mapping[str, Any]]  # a table, or a record for each question or passage
 
 
-@cache
-def _columns(keys: tuple[str, ...], fields: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
-    spelled = {plain(str(key).removeprefix("+")): key for key in reversed(keys)}
-    found = {field: next((spelled[name] for name in names if name in spelled), None) for field, names in fields}
-    return {field: key for field, key in found.items() if key is not None}
-
-
-def columns_among(keys: Iterable[str], fields: Names) -> dict[str, str]:
-    """The key that holds each field."""
-    return _columns(tuple(keys), tuple((field, tuple(names)) for field, names in fields.items()))
-
-
-def _is_header(cells: Sequence[str]) -> bool:
+def is_header(cells: Sequence[str]) -> bool:
     names = set(map(plain, cells))
     return not names.isdisjoint(_ASKS) and not names.isdisjoint(_PIECES)
-
-
-def rows_in(
-    given: Any, reading: Reading, is_header: sheets.IsHeader = _is_header, *, only_first: bool = False
-) -> Rows | Mapping[Any, Any]:
-    """Or a mapping by question. A table from a file has the columns that say where each row stood."""
-    if load.is_file(given):
-        source = load.source_of(given, reading)
-        if source.binary == "workbook":
-            from searchjudge.formats.workbooks import Workbook
-
-            grids = Workbook(source, reading.options.sheet).grids(is_header)
-        elif source.binary:
-            return rows_in(load.parquet(source), reading) if source.binary == "parquet" else []
-        elif jsons.looks_like_json(source):
-            if jsons.is_lines(source):
-                return [record for _, record in islice(jsons.records(source), 1 if only_first else None)]
-            return rows_in(jsons.document(source), reading)
-        elif (header := sheets.find_header(source, is_header)) is None:
-            return []
-        elif only_first:
-            return [dict.fromkeys(header[2])]
-        else:
-            grid = sheets.delimited(source, *header)
-            grids = [replace(grid, frame=grid.frame.filter(pl.col("0").ne_missing("```")))]  # the end of a pasted block
-        named = (
-            grid.frame.rename(dict(zip(grid.frame.columns, _told_apart(grid.headers), strict=False))) for grid in grids
-        )
-        return pl.concat([pl.DataFrame(), *named], how="diagonal_relaxed")
-    if objects.is_frame(given):
-        if hasattr(given, "iloc") and any(
-            isinstance(each, Iterable) and not isinstance(each, str) for each in given.head(1).to_numpy().ravel()
-        ):
-            return list(given.to_dict("records"))
-        frame = objects.frame_of(given)
-        return frame.rename(dict(zip(frame.columns, _told_apart(frame.columns), strict=True)))
-    if isinstance(given, Mapping):
-        return (
-            rows_in(given["tests"], reading)
-            if isinstance(given.get("tests"), list) and "snippets" in str(given["tests"][:1])
-            else given
-        )
-    records = next(
-        (getattr(given, name) for name in ("samples", "goldens", "test_cases") if getattr(given, name, None)), given
-    )
-    if not isinstance(records, Sequence) or isinstance(records, str):
-        return []
-    records = records[:1] if only_first else records
-    return [
-        each if isinstance(each, Mapping) else vars(each)
-        for each in records
-        if isinstance(each, Mapping) or hasattr(each, "__dict__")
-    ]
-
-
-def _told_apart(headers: Sequence[str]) -> list[str]:
-    """From each other, and from our own `source` and `line`."""
-    return [f"+{name}" if name not in headers[:at] else f"+{name} {at}" for at, name in enumerate(headers)]
-
-
-def _keys(rows: Rows) -> list[str]:
-    return (
-        [name for name in rows.columns if name.startswith("+")]
-        if isinstance(rows, pl.DataFrame)
-        else list(rows[0])
-        if rows
-        else []
-    )
 
 
 def _has_hint(given: Any, reading: Reading) -> bool:
@@ -136,13 +52,13 @@ def _has_hint(given: Any, reading: Reading) -> bool:
 def holds_gold(given: Any, reading: Reading) -> bool:
     """Whether it is evidence, and would be misread or refused as judgments by id."""
     try:
-        rows = rows_in(given, reading, only_first=True) if _has_hint(given, reading) else []
+        rows = rows_in(given, reading, is_header, only_first=True) if _has_hint(given, reading) else []
     except InputError:
         return False
     if isinstance(rows, Mapping):
         entry = next(iter(rows.values()), None)
         return isinstance(entry, list | tuple) and bool(entry) and _is_placed(entry[0])
-    names = {plain(str(key).removeprefix("+")) for key in _keys(rows)}
+    names = {plain(str(key).removeprefix("+")) for key in keys_of(rows)}
     if (
         names.isdisjoint(_ASKS)
         or not names.isdisjoint(_GRADED)
@@ -173,7 +89,7 @@ def _is_range(item: Sequence[Any]) -> bool:
     return len(item) == 3 and isinstance(item[0], str) and all(hasattr(each, "__index__") for each in item[1:])
 
 
-def _list_in(cell: Any, key: str) -> list[Any]:
+def list_in(cell: Any, key: str) -> list[Any]:
     """A list as it is, or as JSON or Python prints it. DeepEval joins its texts with a bar."""
     if cell is None or cell != cell:  # NaN, in pandas
         return []
@@ -211,26 +127,9 @@ def _passages(entry: Sequence[Any], *, are_ids: bool) -> Iterator[dict[str, Any]
             yield found if found.get("group") is not None else found | {"group": f"\0{number}"}
 
 
-def _each_record(rows: Rows, name: str) -> Iterator[tuple[Place, Mapping[str, Any]]]:
-    if isinstance(rows, list):
-        yield from ((Place(name, number, "record"), record) for number, record in enumerate(rows, 1))
-    else:
-        for number, row in enumerate(rows.iter_rows(named=True), 1):
-            place = Place(name, row["line"]) if "line" in row else Place(name, number, "row")
-            yield place, {key.removeprefix("+"): each for key, each in row.items() if key.startswith("+")}
-
-
-def _flat(records: Sequence[Mapping[str, Any]], fields: Iterable[str]) -> pl.DataFrame:
-    return pl.DataFrame([objects.series(field, [each.get(field) for each in records]) for field in fields])
-
-
-def _name_of(given: Any, reading: Reading, otherwise: str) -> str:
-    return load.source_of(given, reading).name if load.is_file(given) else otherwise
-
-
 def gold_rows(given: Any, reading: Reading) -> tuple[str, pl.DataFrame]:
     """The input's name, and a row for each passage: query, query_text, group, the piece's fields, and other columns."""
-    name, rows = _name_of(given, reading, "the gold"), rows_in(given, reading)
+    name, rows = name_of(given, reading, "the gold"), rows_in(given, reading, is_header)
     if isinstance(rows, Mapping):
         entries = {query: [each] if isinstance(each, str) else each for query, each in rows.items()}
         if any(isinstance(each, Mapping) for each in entries.values()):
@@ -243,21 +142,21 @@ def gold_rows(given: Any, reading: Reading) -> tuple[str, pl.DataFrame]:
         ]
         are_ids = not any(isinstance(each, str) and is_prose(each) for each in sample)
         rows = [{"query_id": query, "gold" if are_ids else "evidence": list(each)} for query, each in entries.items()]
-    keys, fields = _keys(rows), {**QUESTIONS, **PIECE}
+    keys, fields = keys_of(rows), {**QUESTIONS, **PIECE}
     holder = columns_among(keys, {"passages": GOLD_PIECES, "ids": _GOLD_IDS})
     own = columns_among(keys, fields)
     if {"query", "query_text"}.isdisjoint(own) or not (holder or not {"start", "text", "page"}.isdisjoint(own)):
         problem = f"{name} holds no evidence. Give each question with a document's start and end, a quote, or a page."
         raise InputError(problem, kind="missing", place=Place(name))
     if isinstance(rows, pl.DataFrame) and not holder:
-        flat = rows.select(
+        table = rows.select(
             *(pl.col(key).alias(field) for field, key in own.items()),
             *(each for each in keys if each not in own.values()),
             "^line$",
         )
-        return name, _typed_gold(flat, name)
+        return name, _typed_gold(table, name)
     records, key = [], next(iter(holder.values()), "").removeprefix("+")
-    for place, record in _each_record(rows, name):
+    for place, record in each_record(rows, name):
         own = columns_among(record, fields)
         above = {field: record[each] for field, each in own.items() if not holder or field not in ("text", "group")}
         others = {
@@ -266,9 +165,7 @@ def gold_rows(given: Any, reading: Reading) -> tuple[str, pl.DataFrame]:
             if each not in (*own.values(), key) and isinstance(value, str | int | float) and len(str(value)) < 100
         }
         try:
-            found = (
-                list(_passages(_list_in(record.get(key), key), are_ids="passages" not in holder)) if holder else [{}]
-            )
+            found = list(_passages(list_in(record.get(key), key), are_ids="passages" not in holder)) if holder else [{}]
         except (InputError, TypeError, ValueError) as error:
             raise InputError(f"cannot read its {key}: {error}", place=place) from None
         asked = {field: above.get(field) for field in QUESTIONS}
@@ -276,7 +173,7 @@ def gold_rows(given: Any, reading: Reading) -> tuple[str, pl.DataFrame]:
             others | above | {field: value for field, value in each.items() if value is not None} | {"line": place.line}
             for each in found
         ] or [others | asked]
-    return name, _typed_gold(_flat(records, dict.fromkeys(key for each in records for key in each)), name)
+    return name, _typed_gold(flat(records, dict.fromkeys(key for each in records for key in each)), name)
 
 
 def typed(rows: pl.DataFrame, where: values.Where) -> pl.DataFrame:
@@ -298,18 +195,8 @@ def typed(rows: pl.DataFrame, where: values.Where) -> pl.DataFrame:
     return rows.with_columns(parent=pl.coalesce("parent", "doc")) if "doc" in rows.columns else rows
 
 
-def with_query(rows: pl.DataFrame, where: values.Where) -> pl.DataFrame:
-    """A question with no id goes by its text."""
-    named = [values.ids(rows[name], where).alias("query") for name in ("query", "query_text") if name in rows.columns]
-    query = sheets.composed(named[0].fill_null(named[-1]).str.strip_chars())
-    values.refuse(query.is_null(), query, where, "the question is {}. Fill it in.")
-    return rows.with_columns(query)
-
-
 def _typed_gold(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    def where(row: int) -> Place:
-        return Place(name, rows["line"][row]) if "line" in rows.columns else Place(name, row + 1, "row")
-
+    where = where_in(rows, name)
     if rows.is_empty():
         raise EmptyInput(f"{name} is empty: it holds no questions.", place=Place(name))
     rows = typed(with_query(rows, where), where)
@@ -341,64 +228,3 @@ def _typed_gold(rows: pl.DataFrame, name: str) -> pl.DataFrame:
         if rows.select(pl.struct("query", *PIECE_TYPES).hash().is_duplicated().any()).item()
         else rows
     )
-
-
-def holds_chunks(given: Any, reading: Reading) -> bool:
-    """Whether a file of gold has a run's results too."""
-    first = rows_in(given, reading, only_first=True)
-    return not isinstance(first, Mapping) and bool(
-        columns_among(_keys(first), {"chunks": [*RETRIEVED_PIECES, *_RETRIEVED_IDS]})
-    )
-
-
-def chunk_table(given: Any, reading: Reading, name: str) -> pl.DataFrame | None:
-    """A row for each chunk of an input that has lists of them, or no ids; or None for one to read as any other run."""
-    first = rows_in(given, reading, only_first=True)
-    keys = [] if isinstance(first, Mapping) else _keys(first)
-    holder = columns_among(keys, {"texts": RETRIEVED_PIECES, "ids": _RETRIEVED_IDS})
-    own = columns_among(keys, {**PIECE, "id": ["chunkid", "id", "url"]})
-    if (
-        not isinstance(first, Mapping)
-        and not holder
-        and ({"doc", "id"} & set(own) or not {"text", "start", "page"} & set(own))
-    ):
-        return None
-    name, rows = _name_of(given, reading, name), rows_in(given, reading)
-    if isinstance(rows, Mapping):
-        rows, holder = [{"query_id": query, "results": each} for query, each in rows.items()], {"ids": "results"}
-    elif not holder:
-        table = rows if isinstance(rows, pl.DataFrame) else objects.records_frame(rows, name)
-        table = table.select(pl.col(key).alias(key.removeprefix("+")) for key in (_keys(table) or table.columns))
-        return table.with_columns(doc_id=pl.col(own.get("parent", own.get("text", "")).removeprefix("+")))
-    records, key, seen = list[dict[str, Any]](), next(iter(holder.values())).removeprefix("+"), set()
-    for place, record in _each_record(rows, name):
-        own = {field: record[each] for field, each in columns_among(record, QUESTIONS).items()}
-        query = id_text(
-            next((each for each in (own.get("query"), own.get("query_text")) if each is not None), "")
-        ).strip()
-        if (own.get("run"), query) in seen:
-            raise InputError(f"the question {quoted(query)} has a second list of chunks. Give each an id.", place=place)
-        seen.add((own.get("run"), query))
-        try:
-            cell = record.get(key)
-            items = list(items_in(_list_in(cell, key) if cell is None or isinstance(cell, str | float) else cell))
-            chunks = [_chunk(each, is_text="texts" in holder) for each in items]
-        except (InputError, TypeError) as error:
-            raise InputError(f"cannot read its {key}: {error}", place=place) from None
-        asked: dict[str, Any] = {"query_id": query, "engine": own.get("run")}
-        records += [asked | each | {"rank": rank} for rank, each in enumerate(chunks, 1)] or [asked]
-    table = _flat(records, ["query_id", "doc_id", "rank", "engine", "source", "start", "end", "page", "text"])
-    return table.select(each.name for each in table if each.count() or each.name == "doc_id")
-
-
-def _chunk(item: Any, *, is_text: bool) -> dict[str, Any]:
-    """Among ids, prose can only be a text."""
-    if isinstance(item, str):
-        source, text = marked.groups() if (marked := _DEEPEVAL.fullmatch(item)) else (None, item)
-        return {"doc_id": item, "source": source, "text": text} if is_text or is_prose(item) else {"doc_id": item}
-    if isinstance(item, Mapping) and "span" in item:
-        item = {**item, "start": item["span"][0], "end": item["span"][1]}
-    found = result_from(item)
-    return {"doc_id": found.doc, "source": found.parent} | {
-        name: getattr(found, name) for name in ("start", "end", "page", "text")
-    }

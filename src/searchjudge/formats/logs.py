@@ -9,8 +9,9 @@ import polars as pl
 from searchjudge.data.headers import LOG, plain
 from searchjudge.data.runs import id_text
 from searchjudge.errors import EmptyInput, InputError, Note, Place, listed, one_of, quoted, remedy
-from searchjudge.formats import evidence, load, objects, sheets, ubi, values
+from searchjudge.formats import load, objects, sheets, ubi, values
 from searchjudge.formats.options import Pairs, Reading, pairs
+from searchjudge.formats.rows import columns_among, rows_in, where_in
 from searchjudge.formats.tables import EXTRA
 
 _COUNTED_LINES = (
@@ -49,9 +50,7 @@ class Log:
         for role, header in self._named:
             self._roles[one_of("columns", role, ["query", *list(LOG)[2:]]).replace("query", "text")] = [plain(header)]
             self._roles |= {"id": []} if role == "query" else {}
-        found = evidence.rows_in(
-            given, reading, lambda cells: self._has_queries(evidence.columns_among(cells, self._roles))
-        )
+        found = rows_in(given, reading, lambda cells: self._has_queries(columns_among(cells, self._roles)))
         self.rows: pl.DataFrame | None = None
         self.events: pl.DataFrame | None = None
         if isinstance(found, Mapping):
@@ -60,6 +59,7 @@ class Log:
             self.events = ubi.events_of(records, self.name)
         elif len(found):
             self.rows = self._by_role(found)
+            self._where = where_in(self.rows, self.name)
 
     @staticmethod
     def _has_queries(own: Mapping[str, str]) -> bool:
@@ -72,7 +72,7 @@ class Log:
             ]
             found = objects.frame_of_rows(flat, self.name)
         headers = [name for name in found.columns if name.startswith(EXTRA)]
-        if not self._has_queries(own := evidence.columns_among(headers, self._roles)):
+        if not self._has_queries(own := columns_among(headers, self._roles)):
             raise self._lacking("query", headers)
         if unknown := [header for _, header in self._named if plain(header) not in map(plain, headers)]:
             problem = f"names {quoted(unknown[0])}, but {self.name} has no such column. Check its spelling."
@@ -86,14 +86,6 @@ class Log:
         problem = f"found no column for {quoted(role)} among {listed((each[1:] for each in headers), 8)}."
         return InputError(
             problem, remedy("To name it", columns=f"{role}=HEADER"), kind="missing", place=Place(self.name)
-        )
-
-    def _where(self, row: int) -> Place:
-        has_lines = self.rows is not None and "line" in self.rows.columns
-        return (
-            Place(self.name, self.rows["line"][row])
-            if self.rows is not None and has_lines
-            else Place(self.name, row + 1, "row")
         )
 
     def _numbers(self, role: str) -> pl.Series:

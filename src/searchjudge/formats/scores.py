@@ -7,9 +7,10 @@ import polars as pl
 
 from searchjudge.data.headers import MAYBE_RUNS, QUESTIONS, plain
 from searchjudge.errors import InputError, Place, listed
-from searchjudge.formats import evidence, load, objects, values
+from searchjudge.formats import load, objects, values
 from searchjudge.formats.files import stem
 from searchjudge.formats.options import Reading
+from searchjudge.formats.rows import columns_among, rows_in, where_in, with_query
 from searchjudge.formats.tables import EXTRA
 
 _FIELDS = {
@@ -25,9 +26,7 @@ _BLANK = ["", "nan", "none", "null", "na", "n/a"]
 def score_table(given: Any, reading: Reading, name: str | None) -> pl.DataFrame:
     """run, query and query_text; a column of numbers for each measure; and any other columns, as extras."""
     file = load.source_of(given, reading).name if load.is_file(given) else name or "the scores"
-    rows = evidence.rows_in(
-        given, reading, lambda cells: len(cells) > 1 and bool(evidence.columns_among(cells, _FIELDS))
-    )
+    rows = rows_in(given, reading, lambda cells: len(cells) > 1 and bool(columns_among(cells, _FIELDS)))
     if isinstance(rows, Mapping):
         raise InputError(f"{file} must be a table of run, query and a column for each measure.", place=Place(file))
     if isinstance(rows, list):
@@ -35,17 +34,13 @@ def score_table(given: Any, reading: Reading, name: str | None) -> pl.DataFrame:
             {EXTRA + key: each for key, each in row.items() if not isinstance(each, list | dict)} for row in rows
         ]
         rows = objects.frame_of_rows(plain_rows, file)
-    lines = rows["line"] if "line" in rows.columns else None
+    where = where_in(rows, file)
     rows = rows.select(
         each
         for each, kind in rows.schema.items()
         if each.startswith(EXTRA) and plain(each.removeprefix(EXTRA)) and not kind.is_nested()
     )
-
-    def where(row: int) -> Place:
-        return Place(file, row + 1, "row") if lines is None else Place(file, lines[row])
-
-    own = evidence.columns_among(rows.columns, _FIELDS)
+    own = columns_among(rows.columns, _FIELDS)
     if {"query", "query_text"}.isdisjoint(own):
         raise InputError(
             f"found no column of queries among {listed(each[1:] for each in rows.columns)}. Call it query.",
@@ -54,7 +49,7 @@ def score_table(given: Any, reading: Reading, name: str | None) -> pl.DataFrame:
         )
     is_long = "measure" in own and "value" in own
     own = own if is_long else {field: key for field, key in own.items() if field not in ("measure", "value")}
-    rows = evidence.with_query(rows.rename({key: field for field, key in own.items()}), where)
+    rows = with_query(rows.rename({key: field for field, key in own.items()}), where)
     run = values.ids(rows["run"], where) if "run" in own else pl.Series([name or stem(file)] * len(rows))
     values.refuse(run.is_null(), run, where, "the run is {}. Fill it in.")
     rows = rows.with_columns(

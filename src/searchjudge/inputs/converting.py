@@ -14,8 +14,9 @@ from searchjudge.data.runs import ORDER, Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.evaluation.notes import on_repeats
 from searchjudge.formats import load
+from searchjudge.formats.chunks import holds_chunks
 from searchjudge.formats.columns import LISTS
-from searchjudge.formats.evidence import holds_chunks, holds_gold
+from searchjudge.formats.evidence import holds_gold
 from searchjudge.formats.files import is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading

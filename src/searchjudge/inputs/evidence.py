@@ -18,6 +18,7 @@ from searchjudge.data.runs import ORDER, Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.formats import evidence, sheets
 from searchjudge.formats.options import Reading
+from searchjudge.formats.rows import columns_among
 from searchjudge.inputs.sources import Sources, Spot, as_known
 
 LENGTH = "+context_length"  # a study keeps this, since a chunk that was found by its text may take other room there
@@ -60,9 +61,7 @@ def chunks_of(run: Run) -> pl.DataFrame:
         details = details if by_query is None else details[by_query]
         if descending(starts, falling := details[ORDER].to_numpy()) is not None:
             details = details[np.lexsort((-falling, np.arange(len(starts) - 1).repeat(np.diff(starts))))]
-    named = evidence.columns_among(
-        [each for each in details.columns if each.startswith("+") or each in ("doc", "text")], PIECE
-    )
+    named = columns_among([each for each in details.columns if each.startswith("+") or each in ("doc", "text")], PIECE)
     rows = details.select("query", **{field: key for field, key in named.items() if field != "group"} | {"doc": "doc"})
 
     def where(row: int) -> Place:

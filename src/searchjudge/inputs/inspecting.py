@@ -14,7 +14,8 @@ import polars as pl
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note
 from searchjudge.formats import bare_lists, columns, jsons, load, markup, sheets, texts
-from searchjudge.formats.evidence import holds_chunks, holds_gold
+from searchjudge.formats.chunks import holds_chunks
+from searchjudge.formats.evidence import holds_gold
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Reading

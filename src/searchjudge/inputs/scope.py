@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
+from searchjudge.choices import OverEach
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run, id_series
 from searchjudge.errors import InputError, listed
 from searchjudge.formats import texts
 from searchjudge.formats.options import Reading
 
-CHOICES = ("judged", "answered", "all")
+CHOICES = get_args(OverEach)
 
 
 def ids_in(given: Any, reading: Reading) -> list[str]:

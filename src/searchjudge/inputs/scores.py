@@ -18,7 +18,7 @@ from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.dataset import Dataset
 from searchjudge.inputs.given import several
 from searchjudge.inputs.loading import Inputs
-from searchjudge.inputs.scope import ids_in
+from searchjudge.inputs.scope import CHOICES, ids_in
 from searchjudge.measures.names import Names
 
 _NO_MEASURES = {*WEIGHTS["weight"][:-1], "index", "unnamed0", "line"}
@@ -47,7 +47,7 @@ def load_scores(
         raise InputError("has no column of numbers.", subject="scores", kind="missing")
     columns = {label: one_of("measures", label.removeprefix("-"), numeric) for label in labels}
     names, ids = (rows[name].unique(maintain_order=True) for name in ("run", "query"))
-    if not isinstance(over, str) or over not in ("judged", "answered", "all"):
+    if not isinstance(over, str) or over not in CHOICES:
         ids = pl.Series(ids_in(over, reading), dtype=pl.String)
     grid = (
         names.to_frame()

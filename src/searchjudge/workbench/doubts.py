@@ -9,7 +9,7 @@ import polars as pl
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Message, Note, Remedy, Voice, counted, note
 from searchjudge.formats import load
-from searchjudge.formats.evidence import chunk_table
+from searchjudge.formats.chunks import chunk_table
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.options import Options, Reading, pairs
 from searchjudge.inputs.inspecting import inspected

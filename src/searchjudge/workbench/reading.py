@@ -11,7 +11,8 @@ from searchjudge.data.runs import Run
 from searchjudge.disk import read_text
 from searchjudge.errors import InputError, Note, one_of, quoted
 from searchjudge.formats import load, markup, texts
-from searchjudge.formats.evidence import chunk_table, holds_gold
+from searchjudge.formats.chunks import chunk_table
+from searchjudge.formats.evidence import holds_gold
 from searchjudge.formats.files import stem
 from searchjudge.formats.options import Options, Reading
 from searchjudge.inputs import loading
