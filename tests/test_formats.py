@@ -19,9 +19,9 @@ from samples import COMMAND, SHEET, by_query, lines, ordered, qrels_text, random
 
 import searchjudge as sj
 from searchjudge.formats import texts
+from searchjudge.formats.delimited import grids
 from searchjudge.formats.files import Source
 from searchjudge.formats.options import Reading
-from searchjudge.formats.sheets import delimited_blocks
 
 MEASURES = ["AP", "nDCG@10", "RR", "Bpref", "NumRet"]
 
@@ -466,7 +466,7 @@ def test_plain_queries_are_their_own_ids(write, text):
 def test_a_stray_quote_does_not_hold_a_collection_in_memory(write):
     rows = ['d0,a 27" monitor', *(f'd{n},"two\nlines, {"x" * 900}"' for n in range(1, 20_000))]
     source = Source(write("docs.csv", "doc_id,text\n" + "\n".join(rows)), None)
-    sizes = [len(grid.frame) for grid in delimited_blocks(source, 1, ",", ["doc_id", "text"])]
+    sizes = [len(grid.frame) for grid in grids(source, 1, ",", ["doc_id", "text"])]
     assert sum(sizes) == len(rows) > max(sizes)
 
 

@@ -1,7 +1,8 @@
 """What `compare`, `gate` and `report` share: from their arguments to runs that are scored on the same queries."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, get_args
 
 from searchjudge.choices import Guess, Ties, Unjudged
@@ -16,6 +17,9 @@ from searchjudge.inputs.loading import Inputs, load, measures_for, options_for
 from searchjudge.inputs.scores import load_scores
 from searchjudge.inputs.slices import groups_of, weights_of, with_what_matters
 from searchjudge.measures.names import Names, parse_all
+from searchjudge.measures.registry import Measure
+
+Groups = dict[str, Array] | None  # the places of each group's queries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,29 +72,24 @@ class Entry:
         ]
 
     def contest(
-        self,
-        *,
-        ppi: bool = False,
-        is_gate: bool = False,
-        guess: Guess = "always",
-        more_runs: Callable[[Inputs], list[Run]] | None = None,
-    ) -> tuple[Inputs, Contest, dict[str, Array] | None]:
-        """With the places of each group's queries. `more_runs` makes further runs from those that were given."""
-        if self.has_scores:
-            reading, slices = Reading(options_for([], self.options)), [self.groups, self.weights]
-            inputs, names, values = load_scores(
-                self.scores, reading, self.measures, over=self.over, queries=self.queries, slices=slices
-            )
-            return (
-                inputs,
-                GivenContest(inputs.judgments, names, values, weights_of(inputs, self.weights)),
-                groups_of(inputs, self.groups),
-            )
-        parsed, is_open = parse_all(self.measures, self.usual[0]), self.unjudged != "irrelevant"
+        self, *, ppi: bool = False, is_gate: bool = False, guess: Guess = "always"
+    ) -> tuple[Inputs, Contest, Groups]:
+        if not self.has_scores:
+            inputs = self.loaded(ppi=ppi, is_gate=is_gate)
+            return inputs, *self.contest_of(inputs, inputs.runs, guess)
+        reading, slices = Reading(options_for([], self.options)), [self.groups, self.weights]
+        inputs, names, values = load_scores(
+            self.scores, reading, self.measures, over=self.over, queries=self.queries, slices=slices
+        )
+        contest = GivenContest(inputs.judgments, names, values, weights_of(inputs, self.weights))
+        return inputs, contest, groups_of(inputs, self.groups)
+
+    def loaded(self, *, ppi: bool = False, is_gate: bool = False) -> Inputs:
+        is_open = self.unjudged != "irrelevant"
         inputs = load(
             self.judgments,
             self.runs,
-            Reading(options_for(parsed, self.options)),
+            Reading(options_for(self._parsed, self.options)),
             queries=self.queries,
             docs=self.docs,
             fill_with_labels=not ppi and self.unjudged != "estimate",
@@ -98,18 +97,16 @@ class Entry:
             over=None if ppi else self.over,
             open_queries=is_open,
         )
-        if (
-            is_gate
-            and is_open
-            and isinstance(self.over, str)
-            and self.over == "judged"
-            and inputs.judgments.evidence is None
-        ):
-            inputs = with_what_matters(inputs, self.weights, self.groups)
+        is_over_judged = isinstance(self.over, str) and self.over == "judged"
+        if is_gate and is_open and is_over_judged and inputs.judgments.evidence is None:
+            return with_what_matters(inputs, self.weights, self.groups)
+        return inputs
+
+    def contest_of(self, inputs: Inputs, runs: list[Run], guess: Guess = "always") -> tuple[Contest, Groups]:
         contest = Contest(
             inputs.judgments,
-            [*inputs.runs, *(more_runs(inputs) if more_runs else ())],
-            measures_for(inputs.judgments, self.measures, parsed, self.usual[1]),
+            runs,
+            measures_for(inputs.judgments, self.measures, self._parsed, self.usual[1]),
             unjudged=self.unjudged,
             ties=self.ties,
             labels=inputs.dataset.labels,
@@ -117,7 +114,11 @@ class Entry:
             weights=weights_of(inputs, self.weights),
             guess=guess,
         )
-        return inputs, contest, groups_of(inputs, self.groups)
+        return contest, groups_of(inputs, self.groups)
+
+    @cached_property
+    def _parsed(self) -> list[Measure]:
+        return parse_all(self.measures, self.usual[0])
 
 
 def check_estimable(is_estimated: bool, test: str) -> None:

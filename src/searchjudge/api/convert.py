@@ -42,7 +42,7 @@ def convert(
     >>> sj.convert("examples/two-engines.csv", "google.run", kind="run", run="Google").message
     'Wrote 20 results to google.run.'
     """
-    reading = Reading(Options(**options))
+    reading = Reading(Options(keeps_rows=True, **options))
     if is_study_name(output):
         return _into_study(source, output, reading.options)
     guard(output, [source], reading.options, force=force)

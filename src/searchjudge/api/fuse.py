@@ -49,7 +49,8 @@ def fuse(
     >>> sj.fuse(runs, method="sum").to_dict()
     {'q': {'b': 1.75, 'a': 1.0, 'c': 0.0}}
     """
-    recipe, reading = Recipe.checked(method, scaling, rrf_k), Reading(Options(**options))
+    recipe = Recipe.checked(method, scaling, rrf_k)
+    reading = Reading(Options(keeps_rows=recipe.needs_scores, **options))
     at_least(1, depth=depth)
     guard(output, [runs], reading.options, force=force)
     name = method if output is None else stem(os.fspath(output))

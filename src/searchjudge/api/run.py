@@ -140,7 +140,7 @@ class Run(Loaded):
 
 
 def _held(source: Input, options: ReadingOptions) -> dict[str, HeldRun]:
-    inputs = load_runs(source, Reading(Options(**options)))
+    inputs = load_runs(source, Reading(Options(keeps_rows=True, **options)))
     runs = {run.name: HeldRun(run) for run in inputs.runs}
     for run in runs.values():
         run.notes += inputs.chunk_notes()

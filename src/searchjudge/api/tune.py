@@ -9,12 +9,10 @@ from searchjudge.api.plotting import saved, warn
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.api.todo import guard_todo, written
 from searchjudge.choices import FusionMethod, Scaling, Ties, UnjudgedWithoutEstimates
-from searchjudge.data.runs import Run
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least, one_of, remedy
 from searchjudge.evaluation.tuning import Mixes, mixed, tuning_of
 from searchjudge.inputs.fusing import with_scores
-from searchjudge.inputs.loading import Inputs
 from searchjudge.inputs.outputs import guard
 from searchjudge.inputs.texts import described
 from searchjudge.measures.names import Names
@@ -126,19 +124,18 @@ def tune(
         weights=weights,
         queries=queries,
         docs=docs,
-        options=options,
+        options={**options, "keeps_rows": bool(recipe and recipe.needs_scores)},
     )
     if recipe and entry.has_scores:
         raise InputError("needs runs, and not their scores.", subject="fuse")
     guard_todo(todo, entry.inputs, None, force=force)
     guard(output, entry.inputs, force=True)
-
-    def more_runs(inputs: Inputs) -> list[Run]:
-        fused, named = mixed(inputs.judgments, with_scores(inputs.runs, recipe), recipe, step) if recipe else ([], {})
-        mixes.update(named)
-        return fused
-
-    inputs, contest, grouped = entry.contest(more_runs=more_runs)
+    if recipe:
+        inputs = entry.loaded()
+        fused, mixes = mixed(inputs.judgments, with_scores(inputs.runs, recipe), recipe, step)
+        contest, grouped = entry.contest_of(inputs, [*inputs.runs, *fused])
+    else:
+        inputs, contest, grouped = entry.contest()
     if len(contest.measures) > 1:
         labels = [each.label for each in contest.measures]
         raise InputError("must be just one, to choose by.", subject="measures", choices=labels)

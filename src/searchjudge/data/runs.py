@@ -135,7 +135,7 @@ class TableRun(Run):
 
     def __init__(self, name: str, queries: pl.Series, starts: Array, docs: pl.Series, scores: Array) -> None:
         super().__init__(name)
-        self._queries, self._starts, self._docs, self._scores = queries, starts, docs.rechunk(), scores
+        self._queries, self.starts, self._docs, self._scores = queries, starts, docs.rechunk(), scores
 
     @classmethod
     def ranked(cls, name: str, rows: pl.DataFrame) -> Self:
@@ -157,21 +157,28 @@ class TableRun(Run):
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         def one(part: slice) -> T:
-            starts = self._starts[part.start : part.stop + 1]
+            starts = self.starts[part.start : part.stop + 1]
             rows = slice(int(starts[0]), int(starts[-1]))
-            return work(Block.settle(self._queries[part], starts - starts[0], self._docs[rows], self._scores[rows]))
+            scores = self._scores[rows].astype(float, copy=False)
+            return work(Block.settle(self._queries[part], starts - starts[0], self._docs[rows], scores))
 
-        return list(in_threads(one, portions(self._starts)))
+        return list(in_threads(one, portions(self.starts)))
 
     def top_of(self, queries: pl.Series, depth: int | None, *, copies: bool = False) -> pl.DataFrame:
         chosen = self._queries.is_in(queries.implode()).to_numpy()
-        lengths = np.diff(self._starts)[chosen]
-        rows = spans(self._starts[:-1][chosen], lengths)
+        lengths = np.diff(self.starts)[chosen]
+        rows = spans(self.starts[:-1][chosen], lengths)
         part = self._queries.filter(chosen), starts_of(lengths), self._docs.gather(rows), self._scores[rows]
         return TableRun(self.name, *part).top(depth, copies=copies)
 
+    def shrink(self) -> None:
+        """Hold scores that are small whole numbers, as those made of ranks are, in a quarter of the memory."""
+        with np.errstate(invalid="ignore"):
+            small = self._scores.astype(np.int16)
+        self._scores = small if np.array_equal(small, self._scores) else self._scores
+
     def answered(self) -> pl.Series:
-        return self._queries.filter(np.diff(self._starts) > 0)
+        return self._queries.filter(np.diff(self.starts) > 0)
 
 
 class MappingRun(Run):

@@ -12,9 +12,10 @@ from searchjudge.data.retrieved import items_in, result_from
 from searchjudge.data.runs import id_text
 from searchjudge.errors import InputError, quoted
 from searchjudge.formats import objects
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.evidence import RETRIEVED_IDS, is_header, list_in
 from searchjudge.formats.options import Reading
-from searchjudge.formats.rows import columns_among, each_record, flat, keys_of, name_of, rows_in
+from searchjudge.formats.rows import each_record, flat, keys_of, name_of, rows_in
 
 _DEEPEVAL = re.compile(r"(?s)deepeval_source=(.*?),deepeval_context=(.*)")
 

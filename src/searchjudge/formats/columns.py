@@ -1,6 +1,7 @@
 """Which column of a table plays which role, going by its header."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from searchjudge.data import headers as known
 from searchjudge.data.headers import Names, is_among, plain
@@ -146,3 +147,15 @@ def is_header(cells: Sequence[str], options: Options = DEFAULTS) -> bool:
         return False
     roles = roles_of(cells, options)
     return len(set(roles.values())) >= 2 and bool({"doc", *LISTS} & set(roles))
+
+
+@cache
+def _columns(keys: tuple[str, ...], fields: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
+    spelled = {plain(str(key).removeprefix("+")): key for key in reversed(keys)}
+    found = {field: next((spelled[name] for name in names if name in spelled), None) for field, names in fields}
+    return {field: key for field, key in found.items() if key is not None}
+
+
+def columns_among(keys: Iterable[str], fields: Names) -> dict[str, str]:
+    """The key that holds each field."""
+    return _columns(tuple(keys), tuple((field, tuple(names)) for field, names in fields.items()))

@@ -16,8 +16,9 @@ from searchjudge.data.headers import BY_QUERY, BY_ROW, GOLD_PIECES, PIECE, QUEST
 from searchjudge.data.retrieved import result_from
 from searchjudge.errors import EmptyInput, InputError, Place, quoted
 from searchjudge.formats import load, values
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.options import Reading
-from searchjudge.formats.rows import columns_among, each_record, flat, keys_of, name_of, rows_in, where_in, with_query
+from searchjudge.formats.rows import each_record, flat, keys_of, name_of, rows_in, where_in, with_query
 
 _GOLD_IDS, RETRIEVED_IDS = (" ".join(BY_QUERY[role]).split() for role in ("gold", "retrieved"))
 _GRADED = {*" ".join([*BY_ROW["grade"], *BY_ROW["rank"], *BY_ROW["score"], *BY_ROW["run"]]).split()}

@@ -10,9 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from searchjudge.disk import is_database, is_side_file, open_plain, refuse_database
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import packing
+
+Key = Callable[[bytes], object]  # of a line
 
 LONGEST_LINE = 16 << 20
 BLOCK_BYTES = 3 << 20
@@ -149,6 +153,14 @@ class Source:
             return stream.read(1 << 16)
 
     @cached_property
+    def is_long(self) -> bool:
+        """Whether it holds more than a block."""
+        if os.path.getsize(self.path) > BLOCK_BYTES:
+            return True
+        with self.open() as stream:
+            return not isinstance(stream, io.BufferedReader) and len(stream.read(BLOCK_BYTES + 1)) > BLOCK_BYTES
+
+    @cached_property
     def line_end(self) -> bytes:
         return b"\r" if b"\r" in self._start and b"\n" not in self._start else b"\n"
 
@@ -176,8 +188,8 @@ class Source:
             place=Place(self.name, line),
         )
 
-    def blocks(self, cut: Callable[[bytes, int], int] | None = None) -> Iterator[bytes]:
-        """The text as blocks of whole lines. `cut` may move a block's end to an earlier line, or put it off with 0."""
+    def blocks(self, key: Key | None = None) -> Iterator[bytes]:
+        """The text as blocks of whole lines. Neighbouring lines with the same `key` stay in one block."""
         with self.open() as stream:
             held: list[bytes] = []
             offset = unfinished = 0  # the bytes before the line that is being read, and that line's bytes so far
@@ -193,7 +205,7 @@ class Source:
                 offset, unfinished = (
                     (offset + unfinished + end, len(data) - end) if end else (offset, unfinished + len(data))
                 )
-                if len(data) == BLOCK_BYTES and (end := cut(data, end) if cut and end else end):
+                if len(data) == BLOCK_BYTES and (end := _last_stretch(data, end, key) if key and end else end):
                     yield b"".join([*held, memoryview(data)[:end]])
                     held, data = [], data[end:]
                 held.append(data)
@@ -216,10 +228,35 @@ class Source:
         return data
 
 
+def _last_stretch(block: bytes, end: int, key: Key) -> int:
+    """Where the lines start that have the key of the last one before `end`, or 0. A wrong guess costs only time."""
+
+    def key_at(at: int) -> tuple[object, int]:
+        while True:
+            start = block.rfind(b"\n", 0, at) + 1
+            line = block[start : block.find(b"\n", start)].strip()
+            if not start or (line and not line.startswith(b"#")):
+                return key(line), start
+            at = start - 1
+
+    low, (last, high) = 0, key_at(end - 1)
+    while low < high:
+        middle = (low + high) // 2
+        found, start = key_at(middle)
+        low, high = (low, start) if found == last else (middle + 1, high)
+    return high if high > block.find(b"\n") + 1 else 0  # the first line may be the end of one, and so mislead
+
+
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))  # six times as fast as bytes.count
+
+
 def unix_lines(data: bytes) -> bytes:
     """With every kind of line end as a line feed, and without the byte-order marks that start files, joined or not."""
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        codes = np.frombuffer(data, np.uint8)
+        has_lone = data.endswith(b"\r") or ((codes[:-1] == 13) & (codes[1:] != 10)).any()
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_lone else data.replace(b"\r", b"")
     return data.removeprefix(BOM).replace(b"\n" + BOM, b"\n") if BOM[:1] in data else data
 
 

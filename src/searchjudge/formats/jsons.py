@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from searchjudge.data.arrays import in_threads
 from searchjudge.errors import InputError, Place
-from searchjudge.formats.files import Source, unix_lines
+from searchjudge.formats.files import Key, Source, count_lines, unix_lines
 
 DEEPEST = 100
+# An integer is read as text, since a later line may have a fraction there, which Polars would cut off.
+_TYPES = {str: pl.String, int: pl.String, float: pl.Float64, bool: pl.Boolean}
 
 
 class Repeats(dict[str, Any]):
@@ -82,41 +85,69 @@ def document(source: Source) -> Any:
     return _loads(source, text)
 
 
+def pieces(source: Source, key: Key | None = None) -> Iterator[tuple[bytes, int]]:
+    """Blocks of whole lines, each with the number of lines before it."""
+    before = 0
+    for block in map(unix_lines, source.blocks(key)):
+        yield block, before
+        before += count_lines(block)
+
+
+def field_of(name: str, line: bytes) -> object:
+    """One field of a line, as a key."""
+    with suppress(ValueError, RecursionError, AttributeError):
+        return json.loads(line).get(name)
+    return None
+
+
 def records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's number and object."""
-    number = 0
-    for block in source.blocks():
-        block = unix_lines(block)
-        _check_depth(source, block)
-        for line in source.decode(block, number).split("\n")[:-1]:
-            number += 1
-            if line.strip():
-                record = _loads(source, line, number - 1)
-                if not isinstance(record, dict):
-                    raise InputError(
-                        "expected an object in braces. Correct the line.", place=Place(source.name, number)
-                    )
-                yield number, record
+    return (record for piece in pieces(source) for record in records_in(source, *piece))
 
 
-def flat_lines(source: Source) -> pl.DataFrame | None:
-    """The file as a frame, if each line is an object of plain values with the first line's keys."""
-    first = next(records(source), (0, {}))[1]
-    if not first or any(isinstance(value, list | dict) for value in first.values()):
+def records_in(source: Source, data: bytes, before: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    _check_depth(source, data)
+    for number, line in enumerate(source.decode(data, before).split("\n")[:-1], before + 1):
+        if line.strip():
+            record = _loads(source, line, number - 1)
+            if not isinstance(record, dict):
+                raise InputError("expected an object in braces. Correct the line.", place=Place(source.name, number))
+            yield number, record
+
+
+def first_record(source: Source) -> dict[str, Any]:
+    data, before = next((piece for piece in pieces(source) if not piece[0].isspace()), (b"", 0))
+    end = data.find(b"\n", len(data) - len(data.lstrip())) + 1
+    return next(records_in(source, data[:end], before), (0, {}))[1]
+
+
+def regular_lines(data: bytes, first: dict[str, Any]) -> pl.DataFrame | None:
+    """The lines as a frame, if each is an object with the keys of `first`, of plain values or of lists of text."""
+    lists = [key for key, value in first.items() if type(value) is list and set(map(type, value)) == {str}]
+    types = {key: pl.List(pl.String) if key in lists else _TYPES.get(type(value)) for key, value in first.items()}
+    codes, lines = np.frombuffer(data, np.uint8), count_lines(data)
+    is_quote = codes == 34
+    keys = np.count_nonzero(is_quote[:-1] & (codes[1:] == 58))
+    objects, arrays = (np.count_nonzero(codes == mark) if mark in data else 0 for mark in b"{[")
+    if None in types.values() or objects != lines or arrays != lines * len(lists) or keys != lines * len(first):
         return None
-    data = source.text()
-    codes = np.frombuffer(data, np.uint8)
-    lines = np.count_nonzero(codes == 10)
-    keys = np.count_nonzero((codes[:-1] == 34) & (codes[1:] == 58))
-    if b"[" in data or np.count_nonzero(codes == 123) != lines or keys != lines * len(first):
-        return None
-    types = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
     try:
-        # Integers are read as text, since a later line may have a fraction there, which Polars would cut off.
-        schema = {
-            key: pl.String if type(value) is int else types.get(type(value), pl.String) for key, value in first.items()
-        }
-        frame = pl.read_ndjson(data, schema=schema)
+        frame = pl.read_ndjson(data, schema=types)
     except pl.exceptions.PolarsError:
         return None
-    return None if len(frame) != lines or any(column.has_nulls() for column in frame) else frame
+    items = [frame[key].explode(empty_as_null=False) for key in lists]
+    if len(frame) != lines or any(column.has_nulls() for column in (*frame, *items)):
+        return None
+    texts = sum(map(len, items)) + lines * sum(type(value) is str for value in first.values())
+    is_all_text = not lists or np.count_nonzero(is_quote) == 2 * (keys + texts)  # Polars spells an item of any type
+    return frame if is_all_text else None
+
+
+def regular_file(source: Source) -> pl.DataFrame | None:
+    """The same, for all of a file."""
+    first, frames = first_record(source), []
+    for frame in in_threads(lambda piece: regular_lines(piece[0], first), pieces(source)):
+        if frame is None:
+            return None
+        frames.append(frame)
+    return pl.concat(frames) if frames else None

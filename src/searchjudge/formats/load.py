@@ -14,9 +14,10 @@ from searchjudge.choices import Contents
 from searchjudge.data.places import source_column
 from searchjudge.data.runs import Run
 from searchjudge.errors import EmptyInput, InputError, Place, quoted
-from searchjudge.formats import bare_lists, columns, jsons, letor, objects, sheets, spelling, tools
+from searchjudge.formats import bare_lists, columns, delimited, jsons, letor, objects, parquet, sheets, spelling, tools
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
+from searchjudge.formats.long_runs import long_runs
 from searchjudge.formats.options import Reading
 from searchjudge.formats.order import checked_mapping
 from searchjudge.formats.record_runs import RecordRun
@@ -90,7 +91,7 @@ def _structured(source: Source, reading: Reading) -> Any:
     if source.binary == "workbook":
         return _from_workbook(source, reading)
     if source.binary == "parquet":
-        return parquet(source)
+        return parquet.whole(source)
     if source.binary:
         raise InputError(
             f"{source.name} is a study, which holds judgments. Give it first, and then the runs.",
@@ -121,8 +122,8 @@ def _may_be_handmade(header: Sequence[str] | None, rows: int) -> bool:
 def _from_json(source: Source, reading: Reading) -> Any:
     if not jsons.is_lines(source):
         return jsons.document(source)
-    if (flat := jsons.flat_lines(source)) is not None:
-        return objects.table_of(flat, source.name, reading, "line")
+    if tools.is_row(jsons.first_record(source), reading.options) and (rows := jsons.regular_file(source)) is not None:
+        return objects.table_of(rows, source.name, reading, "line")
     lines, records = zip(*jsons.records(source), strict=True)
     if tools.layout_of(records[0]):
         return list(records)
@@ -141,7 +142,7 @@ def _from_text(source: Source, reading: Reading) -> Table | None:
     if letor.is_letor(source):
         rows = letor.judgments(source)
         return replace(objects.table_of(rows.drop("line"), source.name, reading, "line", rows["line"]), form="LETOR")
-    header = sheets.find_header(source, partial(columns.is_header, options=reading.options))
+    header = delimited.find_header(source, partial(columns.is_header, options=reading.options))
     if header or not _starts_with_records(source):
         from searchjudge.formats.handmade.cells import page_of_text
         from searchjudge.formats.handmade.tidying import table_in
@@ -154,7 +155,7 @@ def _from_text(source: Source, reading: Reading) -> Table | None:
         ):
             return table
     if header:
-        return sheets.table_of(source.name, [sheets.delimited(source, *header)], reading)
+        return sheets.table_of(source.name, [delimited.whole_grid(source, *header)], reading)
     if (ids := bare_lists.ids_in(source, reading.options)) is not None:
         frame = pl.DataFrame({"doc_id": ids}, {"doc_id": pl.String})
         return replace(objects.table_of(frame, source.name, reading, "id"), form=bare_lists.FORM)
@@ -165,17 +166,6 @@ def _starts_with_records(source: Source) -> bool:
     """Whether each of the first lines has a field that is a number."""
     lines = [line for line in source.head[:20] if line.strip() and not line.startswith("#")]
     return all(re.search(r"(?<![^\s,;])-?[\d.]+(?![^\s,;])", line[:1000]) for line in lines)
-
-
-def parquet(source: Source) -> pl.DataFrame:
-    try:
-        return pl.read_parquet(source.read())
-    except pl.exceptions.PolarsError:
-        raise InputError(
-            f"{source.name} is a damaged or incomplete Parquet file. Copy it again.",
-            kind="unreadable",
-            place=Place(source.name),
-        ) from None
 
 
 def _records(source: Source, kind: Contents, reading: Reading) -> Content:
@@ -244,6 +234,9 @@ def judgment_table(given: Any, reading: Reading, name: str) -> Table:
 
 def runs(given: Any, reading: Reading, name: str) -> list[Run]:
     reading = reading.about(given)
+    is_unread = is_file(given) and not table_read_from(given, reading)
+    if is_unread and (in_blocks := long_runs(source_of(given, reading), reading)):
+        return in_blocks
     name, found = content(given, "run", reading, name)
     if isinstance(found, Table):
         return runs_in(found, reading)

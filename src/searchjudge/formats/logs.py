@@ -10,8 +10,9 @@ from searchjudge.data.headers import LOG, plain
 from searchjudge.data.runs import id_text
 from searchjudge.errors import EmptyInput, InputError, Note, Place, listed, one_of, quoted, remedy
 from searchjudge.formats import load, objects, sheets, ubi, values
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.options import Pairs, Reading, pairs
-from searchjudge.formats.rows import columns_among, rows_in, where_in
+from searchjudge.formats.rows import rows_in, where_in
 from searchjudge.formats.tables import EXTRA
 
 _COUNTED_LINES = (

@@ -42,6 +42,7 @@ class Options:
     top_grade: float | None = None
     single_precision: bool = False  # compare scores as float32, as trec_eval 9 does
     scores_decide: bool = False  # even where they rise with rank, as in trec_eval
+    keeps_rows: bool = False  # every column of every row is wanted, so a long table is read whole
     file: str | None = None  # the one input that these are for
 
     def __post_init__(self) -> None:
@@ -102,6 +103,7 @@ class Reading:
         self.texts: dict[object, Any] = {}  # for each file of text, its table, or None if it holds plain records
         self.matched_columns = set(matched_columns)  # the headers in the `columns` option that some input has
         self.unknown_chunks: set[str] = set()
+        self.held_rows: dict[str, int] = {}  # of each long table that is kept in memory
 
     def about(self, given: object) -> "Reading":
         """The same, with the columns that were named for this input alone."""

@@ -24,6 +24,12 @@ class Ranks:
         self._inner[starts[1:-1] - 1] = False
         self._same = (self._rank[1:] == self._rank[:-1]) & self._inner
 
+    def count_from_top(self) -> bool:
+        """Whether the rows of each query stand in order and count 1, 2, 3 or 0, 1, 2, as nearly always."""
+        first = self._rank[self._starts[:-1]]
+        is_in_order = isinstance(self.order, slice) and ((first == 1) | (first == 0)).all()
+        return bool(is_in_order and not ((np.diff(self._rank) != 1) & self._inner).any())
+
     def shared(self) -> Array:
         """The rows whose rank the next row has too."""
         return self._same.nonzero()[0]
@@ -36,7 +42,7 @@ class Ranks:
     def gaps(self) -> Array:
         """The rows that do not follow on from the one before, or that start a query below rank 1."""
         late = self._starts[:-1][self._rank[self._starts[:-1]] > 1]
-        if len(late) == len(self._starts) - 2 > 0 and (np.diff(self._rank) == 1).all():  # one count through all queries
+        if len(late) >= len(self._starts) - 2 > 0 and (np.diff(self._rank) == 1).all():  # one count through all queries
             late = late[:0]
         return np.union1d(late, ((np.diff(self._rank) > 1) & self._inner).nonzero()[0] + 1)
 

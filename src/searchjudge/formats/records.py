@@ -134,7 +134,7 @@ class Records:
     def pieces(self, whole_queries: bool = False) -> Iterator[tuple[bytes, int]]:
         """Blocks with their offsets, cut between two queries if asked."""
         offset = 0
-        for block in self.source.blocks(partial(_last_query, self.layout) if whole_queries else None):
+        for block in self.source.blocks(partial(_query_of, self.layout) if whole_queries else None):
             yield block, offset
             offset += len(block)
 
@@ -162,21 +162,6 @@ def _single_spaced(data: bytes) -> bytes:
     return (codes[np.append(~trailing, True)] if trailing.any() else codes).tobytes()
 
 
-def _last_query(layout: Layout, block: bytes, end: int) -> int:
-    """Where the lines of the last query before `end` start. A wrong guess costs time, and nothing else."""
+def _query_of(layout: Layout, line: bytes) -> object:
     separator = None if layout.separator in " \t" and not layout.spaced_ids else layout.separator.encode()
-
-    def query_at(at: int) -> tuple[list[bytes], int]:
-        while True:
-            start = block.rfind(b"\n", 0, at) + 1
-            line = block[start : block.find(b"\n", start)].strip()
-            if not start or (line and not line.startswith(b"#")):
-                return line.split(separator)[layout.roles["query"] :][:1], start
-            at = start - 1
-
-    low, (last, high) = 0, query_at(end - 1)
-    while low < high:
-        middle = (low + high) // 2
-        query, start = query_at(middle)
-        low, high = (low, start) if query == last else (middle + 1, high)
-    return high if high > block.find(b"\n") + 1 else 0  # the first line may be the end of one, and so mislead
+    return line.split(separator)[layout.roles["query"] :][:1]

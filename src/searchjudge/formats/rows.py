@@ -2,34 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
-from searchjudge.data.headers import Names, plain
 from searchjudge.errors import Place
-from searchjudge.formats import jsons, load, objects, sheets, values
+from searchjudge.formats import delimited, jsons, load, objects, parquet, sheets, values
 from searchjudge.formats.options import Reading
 
 Rows = pl.DataFrame | list[Mapping[str, Any]]  # a table, or a record for each question or passage
 
 
-@cache
-def _columns(keys: tuple[str, ...], fields: tuple[tuple[str, tuple[str, ...]], ...]) -> dict[str, str]:
-    spelled = {plain(str(key).removeprefix("+")): key for key in reversed(keys)}
-    found = {field: next((spelled[name] for name in names if name in spelled), None) for field, names in fields}
-    return {field: key for field, key in found.items() if key is not None}
-
-
-def columns_among(keys: Iterable[str], fields: Names) -> dict[str, str]:
-    """The key that holds each field."""
-    return _columns(tuple(keys), tuple((field, tuple(names)) for field, names in fields.items()))
-
-
 def rows_in(
-    given: Any, reading: Reading, is_header: sheets.IsHeader, *, only_first: bool = False
+    given: Any, reading: Reading, is_header: delimited.IsHeader, *, only_first: bool = False
 ) -> Rows | Mapping[Any, Any]:
     """Or a mapping by question. A table from a file has the columns that say where each row stood."""
     if load.is_file(given):
@@ -39,17 +25,17 @@ def rows_in(
 
             grids = Workbook(source, reading.options.sheet).grids(is_header)
         elif source.binary:
-            return rows_in(load.parquet(source), reading, is_header) if source.binary == "parquet" else []
+            return rows_in(parquet.whole(source), reading, is_header) if source.binary == "parquet" else []
         elif jsons.looks_like_json(source):
             if jsons.is_lines(source):
                 return [record for _, record in islice(jsons.records(source), 1 if only_first else None)]
             return rows_in(jsons.document(source), reading, is_header)
-        elif (header := sheets.find_header(source, is_header)) is None:
+        elif (header := delimited.find_header(source, is_header)) is None:
             return []
         elif only_first:
             return [dict.fromkeys(header[2])]
         else:
-            grid = sheets.delimited(source, *header)
+            grid = delimited.whole_grid(source, *header)
             grids = [replace(grid, frame=grid.frame.filter(pl.col("0").ne_missing("```")))]  # the end of a pasted block
         named = (
             grid.frame.rename(dict(zip(grid.frame.columns, _told_apart(grid.headers), strict=False))) for grid in grids

@@ -8,9 +8,10 @@ import polars as pl
 from searchjudge.data.headers import MAYBE_RUNS, QUESTIONS, plain
 from searchjudge.errors import InputError, Place, listed
 from searchjudge.formats import load, objects, values
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.files import stem
 from searchjudge.formats.options import Reading
-from searchjudge.formats.rows import columns_among, rows_in, where_in, with_query
+from searchjudge.formats.rows import rows_in, where_in, with_query
 from searchjudge.formats.tables import EXTRA
 
 _FIELDS = {

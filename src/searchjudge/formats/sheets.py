@@ -1,154 +1,18 @@
-"""Sheets as people save them, and CSV and TSV among them: finding the header, and tidying what was typed."""
+"""From the grids of a sheet as people save it to a table: tidying what was typed."""
 
-import csv
-import io
 import json
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array
+from searchjudge.data.arrays import stretches
 from searchjudge.data.headers import BY_QUERY, BY_ROW, is_among
-from searchjudge.data.places import place_of
-from searchjudge.errors import InputError, Note, Place, listed, note, quoted, remedy
+from searchjudge.errors import InputError, Place, listed, note, quoted, remedy
 from searchjudge.formats import marks, values
-from searchjudge.formats.columns import LISTS, is_quepids
-from searchjudge.formats.files import LONGEST_LINE, Source, unix_lines
+from searchjudge.formats.columns import LISTS
+from searchjudge.formats.delimited import Grid
 from searchjudge.formats.options import Reading
-from searchjudge.formats.tables import Table, located
-
-IsHeader = Callable[[Sequence[str]], bool]
-
-HEADER_WITHIN = 100
-_NUMBER_CELL = re.compile(r"(?<![^\s,;])[-\d.]+(?![^\s,;])")
-_QUEPID_VALUE = re.compile(rb'(?<![^,\n])(?:"(?:"")*+(?:""|[^"])++"|([^,\n"]*+"[^,\n]*))')
-FORMULA = r"'*[=+\-@\t\r]"  # text that a spreadsheet would run, and such text behind apostrophes
-
-
-@dataclass
-class Grid:
-    """The cells below a header, as text, with `source` and `line` columns last."""
-
-    headers: list[str]
-    frame: pl.DataFrame
-    where: Place
-    title: str = ""
-    separator: str = ""
-    notes: list[Note] = field(default_factory=list)
-
-
-def find_header(source: Source, is_header: IsHeader, within: int = HEADER_WITHIN) -> tuple[int, str, list[str]] | None:
-    """The header's line number, separator and cells."""
-    numeric = 0
-    for number, line in enumerate(source.head[:within], 1):
-        numeric = numeric + 1 if len(_NUMBER_CELL.findall(line[:300])) > 1 else 0
-        if numeric > 10:  # these are records, not a title
-            break
-        for separator in sorted("\t;,|", key=lambda mark: -line.count(mark)):
-            if separator in line and len(line) < 20_000:
-                cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-                if is_header(cells):
-                    return number, separator, cells
-    return None
-
-
-def delimited(source: Source, skip: int, separator: str, headers: list[str]) -> Grid:
-    """The cells after the first `skip` lines."""
-    return _grid(source, source.text().split(b"\n", skip)[-1], skip, separator, headers)
-
-
-def delimited_blocks(source: Source, skip: int, separator: str, headers: list[str]) -> Iterator[Grid]:
-    """The same cells, a block at a time, for a file that may be larger than memory."""
-    rest, before = b"", skip
-    for at, block in enumerate(source.blocks()):
-        rest += unix_lines(block).split(b"\n", 0 if at else skip)[-1]
-        end = _whole_rows(rest, separator) or (len(rest) if separator == "\t" and len(rest) > LONGEST_LINE else 0)
-        if rows := rest[:end]:
-            source.decode(rows, before)
-            yield _grid(source, rows, before, separator, headers)
-            rest, before = rest[end:], before + rows.count(b"\n")
-    if rest:
-        source.decode(rest, before)
-        yield _grid(source, rest, before, separator, headers)
-
-
-def _whole_rows(data: bytes, separator: str) -> int:
-    """Where the last row ends that no open quote goes on from. One within a cell, as in 27" monitor, opens nothing."""
-    codes = np.frombuffer(data, np.uint8)
-    if _regular(codes, (codes == 34).nonzero()[0], separator):
-        return len(data)
-    quoted_cell = rb'(?<![^%s\n]) *"(?:[^"]++|"")*+"?' % separator.encode()
-    return re.sub(quoted_cell, lambda cell: b"x" * len(cell[0]), data).rfind(b"\n") + 1
-
-
-def _grid(source: Source, data: bytes, skip: int, separator: str, headers: list[str]) -> Grid:
-    width = len(headers) + 2
-    if is_quepids(headers):  # it doubles a quote without always enclosing the value
-        data = _QUEPID_VALUE.sub(lambda value: b'"%s"' % value[1] if value[1] else value[0], data)
-    codes = np.frombuffer(data, np.uint8)
-    quotes = (codes == 34).nonzero()[0] if b'"' in data else np.zeros(0, np.int64)
-    regular = _regular(codes, quotes, separator)
-    if regular or separator == "\t":  # stray quotes in tab-separated text are only text
-        frame = pl.read_csv(
-            data,
-            has_header=False,
-            separator=separator,
-            quote_char='"' if regular and len(quotes) else None,
-            schema={str(at): pl.String for at in range(width)},
-            missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
-            raise_if_empty=False,
-        )
-        lines = np.arange(len(frame))
-        if regular and len(quotes):
-            ends = (quotes.searchsorted((codes == 10).nonzero()[0]) % 2 == 0).nonzero()[0]
-            lines = np.append(0, ends + 1)[: len(frame)]
-    else:
-        frame, lines = _loosely_quoted(source, data, skip, separator, width)
-    frame = trimmed(located(frame, Place(source.name), lines + skip + 1))
-    spare = frame.select(pl.coalesce(str(width - 2), str(width - 1))).to_series()
-    problem = f"found {{}} past the last column. Put quotes around a value that holds {separator!r}, or add a header."
-    values.refuse(spare.is_not_null(), spare, lambda row: place_of(frame.row(row, named=True)), problem)
-    frame = frame.drop(str(width - 2), str(width - 1))
-    if b"'" in data:
-        frame = frame.with_columns(pl.exclude("source", "line").str.replace(f"^'({FORMULA})", "$1"))
-    return Grid(headers, frame, Place(source.name, skip), separator=separator)
-
-
-def _regular(codes: Array, quotes: Array, separator: str) -> bool:
-    """Whether every quote opens a cell, closes one, or is doubled."""
-    edges = [ord(separator), 10, 34]
-    return len(quotes) % 2 == 0 and bool(
-        np.isin(codes[quotes[::2] - 1], edges).all() and np.isin(codes[quotes[1::2] + 1], edges).all()
-    )
-
-
-def _loosely_quoted(source: Source, data: bytes, skip: int, separator: str, width: int) -> tuple[pl.DataFrame, Array]:
-    csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))
-    text = re.sub(f'" +(?=[{separator}\n])', '"', data.decode())
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows, lines = [], [0]
-    try:
-        for row in reader:
-            rows.append((row + [""] * width)[:width])
-            lines.append(reader.line_num)
-    except csv.Error:
-        raise InputError(
-            'a value opens with a quote but does not end with one. Close it, and write a quote inside it as "".',
-            place=Place(source.name, skip + lines[-1] + 1),
-        ) from None
-    return pl.DataFrame(rows, {str(at): pl.String for at in range(width)}, orient="row"), np.array(lines[:-1])
-
-
-def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
-    """Without spaces around cells, and without empty rows."""
-    cells = pl.exclude("source", "line")
-    stripped = frame.with_columns(cells.str.strip_chars())
-    return stripped.with_columns(pl.when(cells != "").then(cells)).filter(pl.any_horizontal(cells.is_not_null()))
+from searchjudge.formats.tables import Table
 
 
 def table_of(name: str, grids: list[Grid], reading: Reading) -> Table:
@@ -186,7 +50,8 @@ def _table(name: str, grid: Grid, reading: Reading) -> Table:
     frame, headers = grid.frame, grid.headers
     named = [at for at, header in enumerate(headers) if header]
     first = pl.col(str(named[0]))
-    if frame.select(first.str.contains(f"(?i)^({pl.escape_regex(headers[named[0]])}$|#|```|:?---)").any()).item():
+    starts_no_record = f"(?i)^({pl.escape_regex(headers[named[0]])}$|#|```|:?---)"
+    if stretches(frame[str(named[0])].drop_nulls())[0].str.contains(starts_no_record).any():
         repeated = pl.all_horizontal(pl.col(str(at)).str.to_lowercase() == headers[at].lower() for at in named)
         alone = pl.all_horizontal(True, *(pl.col(str(at)).is_null() for at in named[1:]))
         ruled = pl.all_horizontal(pl.col(str(at)).str.contains("^:?-{3,}:?$") for at in named)
@@ -194,7 +59,7 @@ def _table(name: str, grid: Grid, reading: Reading) -> Table:
     frame, headers = _two_lists(frame, headers)
     table = Table.of(name, frame, headers, reading, grid.where)
     table.decimal_comma, table.spelling = grid.separator == ";", table.spelling | {"typed"}
-    if table.has("doc"):
+    if table.has("doc") and table.frame["query"].has_nulls():
         total = table.frame["doc"].str.contains("^(?i)(total|sum|mean|average):?$") & table.frame["query"].is_null()
         values.refuse(
             total, table.frame["doc"], table.where, "found {} among the results. Remove the rows that sum them up."
@@ -202,7 +67,7 @@ def _table(name: str, grid: Grid, reading: Reading) -> Table:
     for role in ("run", "query", "query_text"):
         if table.has(role) and not table.has(*LISTS) and table.frame[role].has_nulls():
             table.frame = table.frame.with_columns(_filled_down(table, role))
-    typed = [role for role in ("run", "query", "doc", "assessor") if table.has(role)]
+    typed = [role for role in ("run", "query", "doc", "assessor") if table.has(role) and not grid.is_ascii]
     table.frame = table.frame.with_columns(composed(table.frame[role]) for role in typed)
     check_names(table)
     return table

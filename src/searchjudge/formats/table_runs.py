@@ -17,6 +17,8 @@ from searchjudge.formats.options import ABSENT, Reading, for_file
 from searchjudge.formats.order import Ranks, as_compared, check_one_run, check_rows, check_trend
 from searchjudge.formats.tables import EXTRA, Table
 
+GAPS = "ranks skip a number, here for the first time. Later results move up to close each gap."
+
 
 def runs_in(table: Table, reading: Reading) -> list[Run]:
     latency = table.frame.select(pl.col("^(run|query)$"), LATENCY).drop_nulls("query") if table.has(LATENCY) else None
@@ -171,8 +173,10 @@ def _run(table: Table, order: str | None, reading: Reading) -> Run:
     scores = frame[order].to_numpy() if order else np.arange(len(frame), dtype=float)
     if order == "rank":
         ranks = Ranks(starts, scores)
-        _check_are_ranks(table, starts, scores, reading)
-        notes += _check_ranks(table, ranks) + _check_scores(table, ranks, reading)
+        if not ranks.count_from_top():
+            _check_are_ranks(table, starts, scores, reading)
+            notes += _check_ranks(table, ranks)
+        notes += _check_scores(table, ranks, reading)
     elif order == "score" and not table.has("rank"):
         check_rows(table.name, starts, scores, reading)
     elif order == "score" and table.has("rank") and frame["rank"].dtype.is_numeric():
@@ -242,5 +246,4 @@ def _check_ranks(table: Table, ranks: Ranks) -> list[Note]:
     gaps: Array = ranks.gaps()
     if not len(gaps):
         return []
-    text = f"ranks skip a number here ({counted(len(gaps), 'gap')} in all). Later results move up to close each gap."
-    return [note("assumption", text, place=table.where(int(rows[gaps[0]])))]
+    return [note("assumption", GAPS, place=table.where(int(rows[gaps[0]])))]

@@ -49,7 +49,9 @@ class Table:
     def of(cls, name: str, frame: pl.DataFrame, headers: list[str], reading: Reading, where: Place) -> "Table":
         """Give roles to a frame's first columns, which have these headers. Its last two are `source` and `line`."""
         lists = [header for header, dtype in zip(headers, frame.dtypes, strict=False) if dtype.is_nested()]
-        marked = [header for header, cells in zip(headers, frame.head(200), strict=False) if _holds_marks(cells)]
+        marked = [
+            header for at, header in enumerate(headers) if plain(header) == "relevant" and _holds_marks(frame[:200, at])
+        ]
         roles = columns.assign_roles(headers, reading, where, lists=lists, marks=marked)
         named = {role: frame[:, at] for role, at in roles.items()}
         for at, header in enumerate(headers):
@@ -58,7 +60,9 @@ class Table:
         for role, header in EXACT.items():
             if (exact := named.pop(EXTRA + header, None)) is not None and role in named:
                 named[role] = exact.cast(pl.String).str.strip_prefix(GUARD).fill_null(named[role].cast(pl.String))
-        table = cls(name, pl.DataFrame(named | {"source": frame[:, -2], "line": frame[:, -1]}))
+        table = cls(
+            name, pl.DataFrame(named).hstack(frame.select("source", "line"))
+        )  # as a Series, `source` would grow
         table.headers, table.roles = headers, {role: headers[at] for role, at in roles.items()}
         if not {"doc", *LISTS} & set(roles):
             table.missing("doc", where)
@@ -71,7 +75,9 @@ class Table:
             table.frame = table.frame.with_columns(query=pl.lit("1"))
             table.has_query = False
         table.frame = table.frame.with_columns(
-            values.ids(table.frame[role], table.where) for role in _IDS if role in roles
+            (values.repeated_ids if role == "query" else values.ids)(table.frame[role], table.where)
+            for role in _IDS
+            if role in roles and table.frame[role].dtype != pl.String
         )
         if "doc" in roles and not columns.is_id(header := headers[roles["doc"]]):
             docs = table.frame["doc"].drop_nulls().head(1000)

@@ -11,7 +11,18 @@ import polars as pl
 from searchjudge.data.headers import DOCUMENTS, QUERIES, SHOWN, Names, plain
 from searchjudge.data.runs import id_series
 from searchjudge.errors import InputError, Place, listed, quoted
-from searchjudge.formats import columns, evidence, jsons, load, markup, objects, sheets, tools, values
+from searchjudge.formats import (
+    columns,
+    delimited,
+    evidence,
+    jsons,
+    load,
+    markup,
+    objects,
+    parquet,
+    tools,
+    values,
+)
 from searchjudge.formats.files import Source, files_in, is_path, unix_lines
 from searchjudge.formats.options import Reading
 from searchjudge.formats.tables import EXTRA
@@ -220,14 +231,14 @@ def _file(source: Source, reading: Reading, fields: Names, key: str, text: str) 
         for grid in Workbook(source, reading.options.sheet).grids(is_header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     elif source.binary:
-        yield from _frames(load.parquet(source), reading, fields)
+        yield from _frames(parquet.whole(source), reading, fields)
     elif jsons.looks_like_json(source):
         yield from _frames(_json(source, fields), reading, fields)
     elif (entries := markup.entries(source)) is not None:
         wanted = ({name: each for name, each in entry.items() if _belongs(name, entry, fields)} for entry in entries)
         yield from _batches(wanted, fields, key, text, source.name)
-    elif (header := sheets.find_header(source, is_header, within=10)) and _heads_a_table(source, header, known):
-        for grid in sheets.delimited_blocks(source, *header):
+    elif (header := delimited.find_header(source, is_header, within=10)) and _heads_a_table(source, header, known):
+        for grid in delimited.grids(source, *header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     else:
         yield from _lines(source, key, text, known, keyed=fields is not QUERIES)
@@ -239,7 +250,7 @@ def _json(source: Source, fields: Names) -> Any:
         data = jsons.document(source)
         return export.contents if (export := tools.export_in(data, wanted, source.name)) else data
     records = (record for _, record in jsons.records(source))
-    if not tools.layout_of(next(jsons.records(source), (0, {}))[1]):
+    if not tools.layout_of(jsons.first_record(source)):
         return records
     return (
         row for record in records if (export := tools.export_in(record, wanted, source.name)) for row in export.contents

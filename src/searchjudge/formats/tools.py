@@ -11,6 +11,8 @@ from functools import cache
 from typing import Any, Literal
 
 from searchjudge.errors import InputError, Place, listed, quoted, remedy
+from searchjudge.formats.columns import is_header
+from searchjudge.formats.options import Options
 
 Wanted = Literal["judgments", "run", "queries", "docs"]
 Record = dict[str, Any]
@@ -335,3 +337,8 @@ def _compiled(expression: str) -> Callable[[Any], Any]:
 
     parsed, options = jmespath.compile(expression), jmespath.Options(custom_functions=More())
     return lambda data: parsed.search(data, options)
+
+
+def is_row(record: Mapping[str, Any], options: Options) -> bool:
+    """Whether a record is a row of a plain table, and no tool's own layout."""
+    return not layout_of(record) and is_header(list(record), options)

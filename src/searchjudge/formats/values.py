@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
+from searchjudge.data.arrays import stretches
 from searchjudge.errors import InputError, Kind, Place, Remedy, quoted
 
 Where = Callable[[int], Place]  # the file and line of a row
@@ -35,6 +37,14 @@ def ids(cells: pl.Series, where: Where) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def repeated_ids(cells: pl.Series, where: Where) -> pl.Series:
+    """The same, and faster where neighbours are equal."""
+    if not cells.dtype.is_integer() or cells.has_nulls():
+        return ids(cells, where)
+    heads, starts = stretches(cells)
+    return heads.cast(pl.String).gather(np.arange(len(heads), dtype=np.uint32).repeat(np.diff(starts)))
+
+
 def parsed_numbers(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Series:
     """Numbers, with null for what is not one."""
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
@@ -43,6 +53,10 @@ def parsed_numbers(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Se
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         return numbers
+    if decimal_comma and not cells.str.contains(".", literal=True).any():
+        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if numbers.null_count() == cells.null_count():
+            return numbers
     cells = cells.str.strip_chars().str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
     commas = cells.str.contains(r"^[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?$")
     thousands = cells.filter(commas).str.contains(r"^[-+]?[1-9][0-9]{0,2},[0-9]{3}$").all() and not decimal_comma
@@ -53,7 +67,9 @@ def parsed_numbers(cells: pl.Series, where: Where, decimal_comma: bool) -> pl.Se
 
 
 def numbers(cells: pl.Series, what: str, where: Where, decimal_comma: bool = False) -> pl.Series:
-    if what == "rank" and cells.dtype == pl.String and cells.cast(pl.Int64, strict=False).has_nulls():
+    if what == "rank" and cells.dtype == pl.String:
+        if not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
+            return whole.cast(pl.Float64)
         cells = cells.str.replace(r"^#?([0-9]+)(?i:\.|st|nd|rd|th)?$", "$1")
     parsed = parsed_numbers(cells, where, decimal_comma)
     refuse(

@@ -14,10 +14,10 @@ import polars as pl
 
 from searchjudge.errors import EmptyInput, InputError, Place, listed, note, quoted, remedy
 from searchjudge.formats import columns
+from searchjudge.formats.delimited import HEADER_WITHIN, Grid, IsHeader, trimmed
 from searchjudge.formats.files import Source
 from searchjudge.formats.handmade import styled
 from searchjudge.formats.handmade.cells import MOST_COLUMNS, MOST_ROWS, Page, typed
-from searchjudge.formats.sheets import HEADER_WITHIN, Grid, IsHeader, trimmed
 from searchjudge.formats.tables import located
 
 LARGEST_WORKBOOK = 2 << 30

@@ -16,8 +16,9 @@ from searchjudge.data.headers import SHOWN, WRITTEN
 from searchjudge.data.respelling import is_fragile
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, Place, Remedy, counted, listed, note, one_of, quoted, remedy
+from searchjudge.formats.delimited import FORMULA
 from searchjudge.formats.files import BOM, is_study_name, replacing, stem
-from searchjudge.formats.sheets import FORMULA, composed
+from searchjudge.formats.sheets import composed
 from searchjudge.formats.tables import EXACT, EXTRA, GUARD
 
 FORMATS = get_args(FileFormat)

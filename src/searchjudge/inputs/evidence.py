@@ -17,8 +17,8 @@ from searchjudge.data.respelling import loosely
 from searchjudge.data.runs import ORDER, Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.formats import evidence, sheets
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.options import Reading
-from searchjudge.formats.rows import columns_among
 from searchjudge.inputs.sources import Sources, Spot, as_known
 
 LENGTH = "+context_length"  # a study keeps this, since a chunk that was found by its text may take other room there

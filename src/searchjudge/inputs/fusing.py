@@ -8,7 +8,7 @@ from searchjudge.data.headers import PLACE, SHOWN
 from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import ORDER, HeldRun, Run, TableRun
 from searchjudge.errors import InputError, Note, counted, listed, note, remedy
-from searchjudge.formats.rows import columns_among
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.converting import rows_of_run
 from searchjudge.ranking.fusion import FusedRun, Fusion, Recipe

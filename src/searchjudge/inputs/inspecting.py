@@ -13,7 +13,7 @@ import polars as pl
 
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note
-from searchjudge.formats import bare_lists, columns, jsons, load, markup, sheets, texts
+from searchjudge.formats import bare_lists, columns, delimited, jsons, load, markup, texts
 from searchjudge.formats.chunks import holds_chunks
 from searchjudge.formats.evidence import holds_gold
 from searchjudge.formats.files import Source, is_path, stem
@@ -181,7 +181,7 @@ def _is_id_and_text(source: Source) -> bool:
     is_worded = all(line.count("\t") <= 1 for line in lines) and (
         is_named or any(re.search(r"[^\W\d]{2} [^\W\d]{2}", line) for line in lines)
     )
-    return is_worded and _names_text(source) and not sheets.find_header(source, columns.is_header)
+    return is_worded and _names_text(source) and not delimited.find_header(source, columns.is_header)
 
 
 def _texts(found: _Found, given: Any, reading: Reading) -> _Found:

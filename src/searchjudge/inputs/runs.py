@@ -14,10 +14,9 @@ from searchjudge.data.runs import RespelledRun, Run, RunWithoutSelf, TableRun
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import load
 from searchjudge.formats.chunks import chunk_table, holds_chunks
-from searchjudge.formats.columns import LISTS
+from searchjudge.formats.columns import LISTS, columns_among
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.options import Reading
-from searchjudge.formats.rows import columns_among
 from searchjudge.formats.table_runs import runs_in
 from searchjudge.formats.tables import Table
 from searchjudge.inputs.dataset import Dataset

@@ -11,8 +11,8 @@ from searchjudge.data.merging import PAIR, merge
 from searchjudge.data.runs import LATENCY, TableRun
 from searchjudge.errors import InputError, Note, counted, listed, note
 from searchjudge.evaluation.matching import matched
+from searchjudge.formats.columns import columns_among
 from searchjudge.formats.options import Options, Reading
-from searchjudge.formats.rows import columns_among
 from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.converting import rows_of_run
 from searchjudge.inputs.drift import check_query_texts

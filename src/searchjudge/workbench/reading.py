@@ -72,7 +72,7 @@ def options_of(files: Sequence[Dropped]) -> Options:
     columns = {each.name: _roles(each.options["columns"]) for each in files if each.options.get("columns")}
     encodings = {each.name: each.options["encoding"] for each in files if each.options.get("encoding")}
     shared |= {"columns": columns, "encoding": encodings, "grades": dict(shared.get("grades", [])) or None}
-    return Options(**shared)
+    return Options(keeps_rows=True, **shared)
 
 
 def _roles(pairs: list[tuple[str, str]]) -> dict[str, str] | list[str]:

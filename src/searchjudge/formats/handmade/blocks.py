@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from searchjudge.formats.delimited import HEADER_WITHIN
 from searchjudge.formats.handmade.cells import Page, Row
 from searchjudge.formats.handmade.headings import Heading, Listing, heading_of
 from searchjudge.formats.handmade.names import HEADER, SHEET, labelled, role_named_by
 from searchjudge.formats.marks import is_mark
 from searchjudge.formats.options import Options
-from searchjudge.formats.sheets import HEADER_WITHIN
 
 LOOK_AHEAD = 40
 _SUMS = (

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from searchjudge.errors import Place
+from searchjudge.formats.delimited import FORMULA
 from searchjudge.formats.files import Source
-from searchjudge.formats.sheets import FORMULA
 
 MOST_ROWS, MOST_COLUMNS = 20_000, 500  # nobody lays out more by hand
 MOST_BYTES = 1 << 20

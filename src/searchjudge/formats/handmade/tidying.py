@@ -10,6 +10,7 @@ from searchjudge.data.headers import plain
 from searchjudge.data.places import source_column
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
 from searchjudge.formats import sheets
+from searchjudge.formats.delimited import Grid
 from searchjudge.formats.handmade.blocks import Block, Scan
 from searchjudge.formats.handmade.cells import Page, Row
 from searchjudge.formats.handmade.names import Naming
@@ -100,7 +101,7 @@ def _are_bands(blocks: Sequence[Block], colours: dict[str, str]) -> bool:
     return all(len(each) > 5 and each[2:] == each[:-2] for each in marks)
 
 
-def _grids(blocks: Sequence[Block], names: dict[str, list[str]], colours: dict[str, str]) -> list[sheets.Grid]:
+def _grids(blocks: Sequence[Block], names: dict[str, list[str]], colours: dict[str, str]) -> list[Grid]:
     """Blocks that have the same headers go into one grid."""
     frames: dict[tuple[str, ...], list[tuple[Block, pl.DataFrame]]] = {}
     for at, block in enumerate(blocks):
@@ -117,7 +118,7 @@ def _grids(blocks: Sequence[Block], names: dict[str, list[str]], colours: dict[s
     for headers, parts in frames.items():
         first = parts[0][0]
         frame, place = pl.concat([frame for _, frame in parts]), replace(first.page.place, line=first.line)
-        grids.append(sheets.Grid(list(headers), frame, place, separator=first.page.separator))
+        grids.append(Grid(list(headers), frame, place, separator=first.page.separator))
     return grids
 
 
