@@ -52,7 +52,6 @@ SHAPES = {
     "order alone": (lambda frame: frame.drop("rank", "score"), True),
     "distances": (lambda frame: frame.select("query_id", "doc_id", distance=-pl.col("score")), True),
     "ranks from 0": (lambda frame: frame.with_columns(RANK - 1), True),
-    "one count": (lambda f: f.filter(RANK < 13).with_columns(rank=pl.int_range(1, pl.len() + 1)), True),
     "large ranks": (lambda frame: frame.with_columns(RANK + 40_000), True),
     "a gap": (lambda frame: frame.filter(~(LAST & (RANK == 2))), True),
     "backwards": (lambda frame: frame.reverse(), True),

@@ -31,6 +31,18 @@ class Index:
     def may_repeat(self) -> bool:
         return bool((self._keys[1:] == self._keys[:-1]).any())
 
+    def of_queries(self, query: Array) -> "Index":
+        """The part that holds these queries, if it is small enough to stay in the processor's cache. Or else all."""
+        known = query[query >= 0]
+        if len(self._keys) < 100_000 or not len(known) or known.max() >= (1 << 23) - 1:  # later ones wrap around
+            return self
+        first, end = self._keys.searchsorted([known.min() << 40, (known.max() + 1) << 40])
+        if not 0 < 4 * (end - first) < len(self._keys):
+            return self
+        part = Index.__new__(Index)
+        part._ids, part._rows, part._keys = self._ids, self._rows[first:end], self._keys[first:end]
+        return part
+
     @cached_property
     def _sieve(self) -> Array:
         """Whether any known hash ends in these bits. Most unknown ids stop here."""

@@ -111,6 +111,10 @@ class Judgments:
         """Each query's place among the judged ones, or -1."""
         if len(queries) == self.query_count and queries.equals(self.queries):
             return np.arange(len(queries))
+        if len(queries) > 1000:  # a run's queries often stand in the judgments' order
+            first = int(self._query_index.rows_of(queries[:1])[0])
+            if first >= 0 and queries.equals(self.queries[first : first + len(queries)]):
+                return np.arange(first, first + len(queries))
         return self._query_index.rows_of(queries)
 
     @cached_property

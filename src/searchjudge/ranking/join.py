@@ -49,11 +49,11 @@ def join(judgments: Judgments, run: Run, *, average: bool = False) -> Joined:
 
 def finder(judgments: Judgments) -> Callable[[Block], Found]:
     """The work to do on each block."""
-    judgments.rows_of(pl.DataFrame(schema={"query": pl.String, "doc": pl.String}))  # index now, not once a thread
+    index = judgments.index  # made now, and not once a thread
 
     def find(block: Block) -> Found:
         places, lengths = judgments.place_of(block.queries), np.diff(block.starts)
-        at, row = judgments.index.find(block.docs, block.hashes, places.repeat(lengths))
+        at, row = index.of_queries(places).find(block.docs, block.hashes, places.repeat(lengths))
         top = block.starts[block.starts.searchsorted(at, "right") - 1]
         rank, ties = _rank(judgments, block.starts, block.scores, block.docs.gather, top, at, row)
         return Found(places, lengths, row, rank, ties, block.repeats)
