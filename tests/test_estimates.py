@@ -100,7 +100,7 @@ def test_the_posterior_matches_importance_sampling():
     chance = stats.norm.cdf(np.einsum("pdf,pf->dp", own[pool.query], np.column_stack([model.features, np.ones(10)])))
     weight = np.where(grades == 1, chance, np.where(grades == 0, 1 - chance, 1)).prod(axis=1)
     wanted = (weight @ chance / weight.sum())[np.isnan(grades)]
-    assert np.mean(list(model.draws(10_000, 0)), axis=0) == pytest.approx(wanted, abs=0.02)
+    assert model.draws(10_000, 0).mean(axis=0) == pytest.approx(wanted, abs=0.02)
 
 
 def test_maxmean_follows_the_run_that_finds_things():

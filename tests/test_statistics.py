@@ -166,3 +166,19 @@ def test_no_judging_overturns_a_verdict(seed):
 
     outcomes = set(map(verdict, itertools.product([0, 1], repeat=5)))
     assert verdict([-1] * 5) in ({"needs judging"} if len(outcomes) > 1 else {*outcomes, "needs judging"})
+
+
+def test_small_p_values_by_importance_sampling_match_counting_every_pattern():
+    rng = np.random.default_rng(0)
+    whole = rng.integers(-2, 9, (40, 30))
+    whole[0], whole[1], whole[2, :8] = 1, -np.abs(whole[1]), 0
+
+    def exact(row):
+        ways = np.ones(1)
+        for size in np.abs(row):
+            ways = (np.pad(ways, (0, size)) + np.pad(ways, (size, 0))) / 2
+        return 2 * ways[: (np.abs(row).sum() - abs(row.sum())) // 2 + 1].sum()
+
+    wanted = np.array([exact(row) for row in whole])
+    assert wanted.max() < 0.01 and wanted.min() < 1e-8
+    assert paired.sign_flip_to_the_tail(whole / 10, 10_000, 0) == pytest.approx(wanted, rel=0.25, abs=0)

@@ -2,9 +2,10 @@
 
 import os
 import struct
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import chain, islice
 from operator import iadd
@@ -17,6 +18,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 T = TypeVar("T")
 U = TypeVar("U")
+
+_thread = threading.local()
 
 
 def starts_of(lengths: Array) -> Array:
@@ -77,6 +80,17 @@ def descending(starts: Array, values: Array) -> Array | None:
     return order[groups[order].argsort(kind="stable")]
 
 
+def order_of(keys: Array) -> Array:
+    """The stable order of whole numbers from 0. Sorted with their places in the low bits, it comes thrice as fast."""
+    bits = len(keys).bit_length()
+    if len(keys) < 1000 or int(keys.max()).bit_length() + bits > 63:
+        return keys.argsort(kind="stable")
+    packed = (keys.astype(np.int64, copy=False) << bits) | np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
 def stretches(ids: pl.Series) -> tuple[pl.Series, Array]:
     """Each stretch of equal neighbours: its id, and where the stretches start."""
     changes = (ids[1:] != ids[:-1]).arg_true().to_numpy().astype(np.int64) + 1
@@ -91,18 +105,21 @@ def distinct(values: Array) -> Array:
 
 
 def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """Map in order, reading only a little ahead, so that memory stays bounded."""
-    items = iter(items)
-    first = list(islice(items, 2))
+    """Map in order, reading only a little ahead, so that memory stays bounded.
+
+    Work that itself calls this gets its share of the threads, and not as many again.
+    """
+    items, threads = iter(items), getattr(_thread, "share", None) or min((os.cpu_count() or 1) + 1, 8)
+    first = list(islice(items, threads))
     if len(first) < 2:
-        yield from map(work, first)
+        yield from map(work, chain(first, items))
         return
-    threads = min((os.cpu_count() or 1) + 1, 8)
-    pending: deque[Future[U]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in chain(first, items):
+    share = -(-threads // len(first))
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "share", share)) as pool:
+        pending = deque(pool.submit(work, item) for item in first)
+        del first
+        for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
+            yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, starts_of, stretches
+from searchjudge.data.arrays import Array, order_of, starts_of, stretches
 
 
 def hash_ids(ids: pl.Series) -> Array:
@@ -31,18 +31,6 @@ class Index:
     def may_repeat(self) -> bool:
         return bool((self._keys[1:] == self._keys[:-1]).any())
 
-    def of_queries(self, query: Array) -> "Index":
-        """The part that holds these queries, if it is small enough to stay in the processor's cache. Or else all."""
-        known = query[query >= 0]
-        if len(self._keys) < 100_000 or not len(known) or known.max() >= (1 << 23) - 1:  # later ones wrap around
-            return self
-        first, end = self._keys.searchsorted([known.min() << 40, (known.max() + 1) << 40])
-        if not 0 < 4 * (end - first) < len(self._keys):
-            return self
-        part = Index.__new__(Index)
-        part._ids, part._rows, part._keys = self._ids, self._rows[first:end], self._keys[first:end]
-        return part
-
     @cached_property
     def _sieve(self) -> Array:
         """Whether any known hash ends in these bits. Most unknown ids stop here."""
@@ -50,12 +38,32 @@ class Index:
         sieve[self._keys & (len(sieve) - 1)] = True
         return sieve
 
+    @cached_property
+    def _buckets(self) -> tuple[int, int, Array]:
+        """The keys by their high bits: how many low ones to drop, the first bucket's number, and each one's start."""
+        low, high = int(self._keys[0]), int(self._keys[-1])
+        shift = ((high - low) // len(self._keys)).bit_length() - 1 if high - low >= len(self._keys) else 0
+        return shift, low >> shift, starts_of(np.bincount((self._keys >> shift) - (low >> shift))).astype(np.int32)
+
+    def _first_at_least(self, wanted: Array) -> Array:
+        """As a binary search gives. Hashes spread evenly, so most are found within a step or two of their bucket."""
+        keys = self._keys
+        if min(len(wanted), len(keys)) < 2000:
+            return keys.searchsorted(wanted)
+        shift, first, starts = self._buckets
+        at = starts.take((wanted >> shift) - first, mode="clip").astype(np.int64)
+        for _ in range(2):
+            at += keys.take(at, mode="clip") < wanted
+        behind = (keys.take(at, mode="clip") < wanted).nonzero()[0]
+        at[behind] = keys.searchsorted(wanted[behind])
+        return at
+
     def find(self, ids: pl.Series, hashes: Array, query: Array | None = None) -> tuple[Array, Array]:
         """Which of these ids are known, and the row of each."""
         keys, rows = self._keys, self._rows
         asked = self._sieve.take(hashes & (len(self._sieve) - 1)).nonzero()[0]
         wanted = hashes[asked] if query is None else pair_keys(query[asked], hashes[asked])
-        at = keys.searchsorted(wanted)
+        at = self._first_at_least(wanted)
         found = [(asked[:0], asked[:0])]
         while len(asked):  # a second turn is for ids whose key another known one shares
             same = ((keys.take(at, mode="clip") == wanted) & (at < len(keys))).nonzero()[0]
@@ -99,4 +107,4 @@ def grouped(ids: pl.Series) -> tuple[pl.Series, Array, Array | None]:
     if codes is None:
         return distinct, starts, None
     codes = codes.repeat(np.diff(starts))
-    return distinct, starts_of(np.bincount(codes)), codes.argsort(kind="stable")
+    return distinct, starts_of(np.bincount(codes)), order_of(codes)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, starts_of, stretches
+from searchjudge.data.arrays import Array, order_of, starts_of, stretches
 from searchjudge.data.index import Index
 from searchjudge.errors import Note
 
@@ -127,12 +127,19 @@ class Judgments:
 
     def rows_of(self, pairs: pl.DataFrame) -> Array:
         """For each row of a table of query and doc, its row here, or -1."""
+        return self.index.rows_of(pairs["doc"], self.places_in(pairs))
+
+    def places_in(self, pairs: pl.DataFrame) -> Array:
+        """For each row of a table, its query's place, or -1."""
         queries, starts = stretches(pairs["query"])
-        return self.index.rows_of(pairs["doc"], self.place_of(queries).repeat(np.diff(starts)))
+        return self.place_of(queries).repeat(np.diff(starts))
 
     def grades_of(self, pairs: pl.DataFrame) -> Array:
         """For each row of a table of query and doc, its grade, or NaN where it is unjudged."""
-        return np.append(np.where(self.grades >= 0, self.grades, np.nan), np.nan)[self.rows_of(pairs)]
+        return self.grades_at(self.rows_of(pairs))
+
+    def grades_at(self, rows: Array) -> Array:
+        return np.append(np.where(self.grades >= 0, self.grades, np.nan), np.nan)[rows]
 
     def regraded(self, grades: Array) -> "Judgments":
         """The same pairs with other grades, on the same scale."""
@@ -142,10 +149,11 @@ class Judgments:
 
     def including(self, pairs: pl.DataFrame) -> "Judgments":
         """These judgments, plus each unlisted pair of a judged query as unjudged."""
-        new = pairs.filter((self.place_of(pairs["query"]) >= 0) & (self.rows_of(pairs) < 0))
-        new = new.select("query", "doc").unique(maintain_order=True)
-        query = np.concatenate([self.query, self.place_of(new["query"])])
-        order = query.argsort(kind="stable")
+        new = pairs.filter((self.places_in(pairs) >= 0) & (self.rows_of(pairs) < 0))
+        if Index(new["doc"], self.places_in(new)).may_repeat():
+            new = new.select("query", "doc").unique(maintain_order=True)
+        query = np.concatenate([self.query, self.places_in(new)])
+        order = order_of(query)
         subtopics = self.subtopics and replace(self.subtopics, row=order.argsort()[self.subtopics.row])
         docs = pl.concat([self.docs, new["doc"]]).gather(order)
         grades = np.concatenate([self.grades, np.full(len(new), UNLISTED)])[order]

@@ -149,13 +149,8 @@ def _notes(contest: Contest, comparisons: int, method: Method, *, ppi: bool) -> 
             f"usually 30 or more."
         )
         notes.append(note("caution", text))
-    if (
-        method.test == "randomisation"
-        and method.correction != "none"
-        and comparisons / method.draws_for(comparisons) >= method.alpha
-    ):
+    is_corrected = method.test == "randomisation" and method.correction != "none"
+    if is_corrected and method.draws and comparisons / method.draws >= method.alpha:
         text = f"{method.draws} draws are too few for any of {comparisons} comparisons to pass the correction."
-        notes.append(
-            note("caution", text, remedy("For enough", draws=Method(alpha=method.alpha).draws_for(comparisons)))
-        )
+        notes.append(note("caution", text, remedy("For enough", draws=method.needed(comparisons))))
     return notes

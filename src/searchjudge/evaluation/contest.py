@@ -83,8 +83,12 @@ class Contest:
         weights: Array | None = None,
         guess: Guess = "always",
         open_to: int | None = None,
+        like: "Estimate | None" = None,
     ) -> None:
-        """`open_to` is how deep results are open under a measure with no cutoff, if not just the top ten."""
+        """`open_to` is how deep results are open under a measure with no cutoff, if not just the top ten.
+
+        With `like`, an estimate for the same runs and measures, bounds need no other look at the runs.
+        """
         check_testable(measures)
         self.judgments, self.labels, self.runs, self.measures = judgments, labels, runs, measures
         self.names, self.average, self.weights = [run.name for run in runs], averages_ties(ties, measures), weights
@@ -121,6 +125,10 @@ class Contest:
             self.measured, self.holes, self._notes = self.estimate.measured, self.estimate.holes, self.estimate.notes
         elif unjudged == "irrelevant" or (self._is_key and not judgments.ungraded):
             self.measured = measure_runs(judgments, runs, measures, average=self.average)
+        elif like:
+            rankings = next(iter(like.holes.values())).rankings
+            self.measured = [remeasured(*each, measures) for each in zip(like.measured, rankings, strict=True)]
+            self.holes = {each.label: Holes(each, rankings, self._depths[each.label]) for each in measures}
         else:
             self.measured = self._measure_with_holes()
         self.values = self._values()
@@ -252,7 +260,7 @@ class Contest:
         if holes is None or not len(holes.rows):
             return diffs, diffs, diffs
         known = paired.differences(self.estimate.known[label], *np.transpose(pairs)) if self.estimate else diffs
-        low, high = np.stack([holes.between(*pair, each) for pair, each in zip(pairs, known, strict=True)], axis=1)
+        low, high = np.stack(holes.between_each(pairs, known), axis=1)
         return diffs, np.minimum(low, diffs), np.maximum(high, diffs)
 
     def differences(self, label: str, pairs: Sequence[Pair], rows: Rows = ALL) -> tuple[Array, Array, Array]:

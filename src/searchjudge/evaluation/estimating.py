@@ -1,26 +1,27 @@
 """What would the scores be with everything judged?"""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from searchjudge.choices import Guess
-from searchjudge.data.arrays import Array, in_threads
+from searchjudge.data.arrays import Array, in_threads, order_of
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, counted, note
-from searchjudge.evaluation.scoring import MeasuredRun, measure_with_holes, worth_judging
-from searchjudge.measures.registry import Measure
+from searchjudge.evaluation.scoring import MeasuredRun, measure_with_holes, measure_with_tops, worth_judging
+from searchjudge.measures.registry import Measure, reach_of
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
 from searchjudge.pooling.model import GradeModel
 from searchjudge.pooling.sampling import ENOUGH, LEAST_ROUND, Sample, importance, sample_of
 from searchjudge.ranking.hits import Ranked
 from searchjudge.statistics.bounds import Holes
 
-DRAWS = 200
+MOST_DRAWS = 200
+DRAWN_RESULTS = 40_000_000  # scores of many runs and queries take fewer draws, so as to draw about so many results
 SAMPLED_CAUTION = 1.3  # how much larger than the model's own the errors are taken to be, once a sample backs it
 # That grows with this power of a random sample's size: people have looked more often, and the model's faults remain.
 GROWTH = 0.1
@@ -51,9 +52,14 @@ class Estimate:
         labels = [each for each in labels if each in self.samples]
         if not labels:
             return pl.DataFrame(schema=dict.fromkeys(PAIR, pl.String)), 0
-        pairs = pl.concat(self.waiting[each] for each in labels).sort("priority", *PAIR).select(PAIR)
-        pairs = pairs.unique(maintain_order=True)
-        return pairs, min(max(LEAST_ROUND, *(self.samples[each].next_round for each in labels)), len(pairs))
+        tables = list({id(self.waiting[each]): self.waiting[each] for each in labels}.values())
+        pairs = pl.concat(tables)
+        pairs = pairs.select(PAIR)[pairs["priority"].to_numpy().argsort()]
+        return pairs.unique(maintain_order=True) if tables[1:] else pairs, self.round_size(labels)
+
+    def round_size(self, labels: Sequence[str]) -> int:
+        wanted = max(LEAST_ROUND, *(self.samples[each].next_round for each in labels))
+        return min(wanted, max(len(self.waiting[each]) for each in labels))
 
 
 def _depth(measure: Measure) -> int:
@@ -87,10 +93,15 @@ def estimate_runs(
         if each.definition.shape != "fixed":
             by_depth.setdefault(_depth(each), []).append(each)
     deepest = max(by_depth, default=10)
-    tops = list(in_threads(lambda run: run.top(deepest * LOOK_DEEPER), runs))
+    tops, measured = measure_with_tops(judgments, runs, measures, deepest * LOOK_DEEPER, average=average)
     tops = worth_judging(judgments, tops, deepest if of_differences else None)
-    extended = judgments.including(pl.concat(tops).filter(pl.col("rank") <= deepest))
-    rankings, measured = measure_with_holes(judgments, extended, runs, measures, average=average)
+    pools = {depth: Pool.of(tops, depth, down_to=depth * LOOK_DEEPER) for depth in sorted({deepest, *by_depth})}
+    del tops
+    extended = judgments.including(pools[deepest].pairs)
+    if average or reach_of(measures) > deepest:
+        rankings = measure_with_holes(judgments, extended, runs, [], average=average)[0]
+    else:
+        rankings = _tops_as_ranked(pools[deepest], extended, measured)
     estimate = Estimate(
         measured,
         {each.label: np.array([run.values[each.label] for run in measured]) for each in measures},
@@ -100,13 +111,13 @@ def estimate_runs(
         run.samples = {label: values[None] for label, values in run.values.items()}
 
     for depth, own in sorted(by_depth.items()):
-        pool = Pool.of([top.filter(pl.col("rank") <= depth * LOOK_DEEPER) for top in tops], depth)
+        pool = pools.pop(depth)
         grades = judgments.grades_of(pool.pairs)
         if not (is_open := np.isnan(grades)).any():
             continue
         weight = importance(pool, of_differences=of_differences)
         if weights is not None:
-            weight = weight * weights[judgments.place_of(pool.pairs["query"])]
+            weight = weight * weights[judgments.places_in(pool.pairs)]
         # Replays bear the order by weight out for verdicts on judged queries of equal weight. The rest keep to chance.
         is_plain = of_differences and weights is None and not judgments.ungraded
         sample = sample_of(pool, judgments, weight, seed, may_go_by_weight=is_plain)
@@ -124,8 +135,11 @@ def estimate_runs(
             None if labels is None else labels.grades_of(pool.pairs),
             is_open | sample.asked if sample.is_enough and not sample.by_weight else None,
         )
+        count = MOST_DRAWS if of_differences else DRAWN_RESULTS // (len(runs) * judgments.query_count * depth)
+        levels, drawn = model.levels, model.draws(min(max(count, model.fewest_draws), MOST_DRAWS), seed)
+        del model
         holes = extended.rows_of(pool.pairs)[is_open]
-        _average_over(_filled_in(extended, holes, model.draws(DRAWS, seed)), measured, rankings, own)
+        _average_over(levels, drawn, holes, measured, rankings, own)
         text = (
             f"Estimated for {', '.join(each.label for each in own)}: {len(holes):,} of the "
             f"{counted(len(pool), 'pair')} "
@@ -138,23 +152,43 @@ def estimate_runs(
     return estimate
 
 
-def _filled_in(judgments: Judgments, holes: Array, draws: Iterable[Array]) -> Iterator[Judgments]:
-    for draw in draws:
-        grades = judgments.grades.copy()
-        grades[holes] = draw
-        yield judgments.regraded(grades)
+def _tops_as_ranked(pool: Pool, extended: Judgments, measured: Sequence[MeasuredRun]) -> list[Ranked]:
+    """Each run down to the pool's depth. `extended` lists all of the pool."""
+    near = pool.rank <= pool.depth
+    row, rank, run = extended.rows_of(pool.pairs)[pool.pair[near]], pool.rank[near].astype(np.int64), pool.run[near]
+    query = extended.query[row]
+    order = order_of((run.astype(np.int64) * extended.query_count + query) * (pool.depth + 1) + rank)
+    parts = np.split(order, np.bincount(run, minlength=pool.runs).cumsum()[:-1])
+    return [
+        Ranked(extended, query[own], rank[own], row[own], each.retrieved)
+        for own, each in zip(parts, measured, strict=True)
+    ]
 
 
 def _average_over(
-    draws: Iterable[Judgments], measured: Sequence[MeasuredRun], rankings: Sequence[Ranked], measures: Sequence[Measure]
+    levels: Array,
+    draws: Array,
+    holes: Array,
+    measured: Sequence[MeasuredRun],
+    rankings: Sequence[Ranked],
+    measures: Sequence[Measure],
 ) -> None:
-    """Set the runs' values to their means over the draws."""
+    """Set the runs' values to their means over the draws, each of which has a level for every row in `holes`."""
+    judgments, rankings = (
+        rankings[0].judgments,
+        [each.where(each.first_rank <= reach_of(measures)) for each in rankings],
+    )
 
-    def under(judgments: Judgments) -> Array:
-        regraded = (ranked.regraded(judgments) for ranked in rankings)
-        return np.array([[each(ranked) for each in measures] for ranked in regraded])
+    drawn = np.empty((len(rankings), len(measures), len(draws), judgments.query_count))
 
-    drawn = np.stack(list(map(under, draws)), axis=2)  # (runs, measures, draws, queries)
+    def score(draw: int) -> None:
+        grades = judgments.grades.copy()
+        grades[holes] = levels.take(draws[draw])
+        filled = judgments.regraded(grades)
+        for values, ranked in zip(drawn, (each.regraded(filled) for each in rankings), strict=True):
+            values[:, draw] = [each(ranked) for each in measures]
+
+    list((in_threads if len(judgments) > 20_000 else map)(score, range(len(draws))))
     for run, of_run in zip(measured, drawn, strict=True):
         assert run.samples is not None
         for each, samples in zip(measures, of_run, strict=True):

@@ -10,9 +10,11 @@ from searchjudge.evaluation.near_misses import check_ids
 from searchjudge.ranking.join import Joined, join
 
 
-def matched(judgments: Judgments, run: Run, *, average: bool = False, extended: Judgments | None = None) -> Joined:
+def matched(
+    judgments: Judgments, run: Run, *, average: bool = False, extended: Judgments | None = None, top: int = 0
+) -> Joined:
     """`extended` are the same judgments with unjudged pairs added, to follow where those land too."""
-    joined = join(judgments if extended is None else extended, run, average=average)
+    joined = join(judgments if extended is None else extended, run, average=average, top=top)
     if run.spelling.isdisjoint(("exact", "loose")):
         check_ids(judgments, run, joined)
     if len(judgments) and not np.count_nonzero(joined.ranked.grade >= 0):

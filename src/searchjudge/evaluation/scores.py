@@ -22,7 +22,7 @@ from searchjudge.ranking.hits import Hits
 from searchjudge.ranking.join import join
 from searchjudge.results.ranks import Curves, FoundBy, HitRanks, ListScore, RankTable
 from searchjudge.results.scores import Scores
-from searchjudge.statistics.paired import within_range
+from searchjudge.statistics.paired import t_quantile, within_range
 
 if TYPE_CHECKING:
     from searchjudge.evaluation.estimating import Estimate
@@ -75,7 +75,7 @@ def _on_sample(estimate: "Estimate") -> list[Note]:
         return []
     text = (
         f"The intervals of {', '.join(lacking)} are all that judging could give, since nothing yet shows that unjudged "
-        f"results are like the judged ones. A random {counted(estimate.todo(lacking)[1], 'pair')} would narrow them."
+        f"results are like the judged ones. A random {counted(estimate.round_size(lacking), 'pair')} would narrow them."
     )
     return [note("unjudged", text, remedy("To list those first", todo=None))]
 
@@ -87,7 +87,7 @@ def interval_of(
     assert run.samples is not None
     means = column.summarise_rows(run.samples[column.label], weights)
     centre = column.summarise(run.values[column.label], weights)
-    reach = 1.96 * np.hypot(caution * means.std(), more) if np.ptp(means) else 0
+    reach = t_quantile(len(means) // 2, 0.975) * np.hypot(caution * means.std(), more) if np.ptp(means) else 0
     return within_range([centre - reach, centre + reach], run.values[column.label]).tolist()
 
 

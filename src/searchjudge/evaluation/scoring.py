@@ -78,9 +78,24 @@ def measure_with_holes(
     return list(rankings), list(measured)
 
 
+def measure_with_tops(
+    judgments: Judgments, runs: Sequence[Run], measures: Sequence[Measure], depth: int, *, average: bool
+) -> tuple[list[pl.DataFrame], list[MeasuredRun]]:
+    """Each run's query, doc and rank down to `depth`, and its scores, from one look at it."""
+
+    def one(run: Run) -> tuple[pl.DataFrame, MeasuredRun]:
+        joined = matched(judgments, run, average=average, top=depth)
+        top = run.top(depth) if joined.top is None else joined.top
+        top = top.select("query", pl.col("doc") + "", pl.col("rank").cast(pl.Int32))  # a copy keeps no block in memory
+        return top, measure_run(run.name, joined, measures)
+
+    tops, measured = zip(*in_threads(one, runs), strict=True)
+    return list(tops), list(measured)
+
+
 def worth_judging(judgments: Judgments, tops: Sequence[pl.DataFrame], alike_to: int | None) -> list[pl.DataFrame]:
     """The runs' tops on the queries that count, but for unjudged ones that all runs rank alike down to `alike_to`."""
-    tops = [top.filter(judgments.place_of(top["query"]) >= 0) for top in tops]
+    tops = [top.filter(judgments.places_in(top) >= 0) for top in tops]
     if judgments.catalogue is not None:  # a document that is gone can gain nothing
         tops = [top.filter(pl.col("doc").is_in(judgments.catalogue.implode())) for top in tops]
     if not judgments.ungraded or alike_to is None:

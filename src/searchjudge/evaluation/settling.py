@@ -45,7 +45,8 @@ def settling_of(
     drawn = np.array([column.summarise_rows(run.samples[column.label]) for run in measured if run.samples]).T
     means, swaps = drawn.mean(axis=0), list[Pair]()
     drawn = np.where(np.ptp(drawn, axis=0) == 0, drawn, means + CAUTION * (drawn - means))
-    if provisional is not None and len(runs) > 1 and len(provisional):
+    is_reopened = provisional is not None and len(runs) > 1 and len(provisional) > 0
+    if provisional is not None and is_reopened:
         swaps, judgments = _allow_for(provisional, judgments, runs, measure, means)
     result = Settled(
         column.label,
@@ -61,7 +62,7 @@ def settling_of(
     is_certain = not np.ptp(drawn, axis=0).any()  # even if the runs are level, where tau is undefined
     taus = np.array([1.0 if is_certain else kendall_tau(each, means) for each in drawn])
     chance = float(np.mean(taus - 2 * len(swaps) / comb(len(runs), 2) >= STEADY_TAU))
-    bounded = Contest(judgments, runs, [measure], unjudged="bounds")
+    bounded = Contest(judgments, runs, [measure], unjudged="bounds", like=None if is_reopened else estimate)
     return replace(
         result,
         is_settled=chance >= STEADY_CHANCE and not result.unstarted,

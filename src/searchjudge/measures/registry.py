@@ -3,7 +3,7 @@
 import inspect
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -256,3 +256,8 @@ class Measure:
 
 def _spelled(value: object) -> str:
     return repr(float(value) if type(value) is int else value)
+
+
+def reach_of(measures: Sequence[Measure]) -> float:
+    """The deepest rank that any of them looks at."""
+    return max((np.inf if each.values["judged_only"] else each.cutoff or np.inf for each in measures), default=np.inf)

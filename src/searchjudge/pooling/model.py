@@ -6,14 +6,16 @@ part for each query, since a run may be good in general and still misread one qu
 of the top grade. The posterior is approximated by expectation propagation.
 """
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtr
 
-from searchjudge.data.arrays import Array
+from searchjudge.data.arrays import Array, in_threads, spans, starts_of
+from searchjudge.data.runs import portions
 from searchjudge.pooling.candidates import Pool
 
 MOST_LEVELS = 11
@@ -33,26 +35,38 @@ def density(z: Array) -> Array:
 
 
 def _standard(values: Array) -> Array:
-    return (values - values.mean()) / (values.std() or 1)
+    return ((values - values.mean()) / (values.std() or 1)).astype(np.float32)
 
 
-def _features(pool: Pool, labels: Array | None) -> tuple[Array, list[str]]:
-    heights = sparse.csr_array((1 / np.log2(pool.rank + 1), (pool.pair, pool.run)), (len(pool), pool.runs))
-    consensus = _standard(np.log(heights.sum(axis=1)))
-    heights = sparse.diags_array(heights.power(2).sum(axis=1) ** -0.25) @ heights  # so that few runs still count
-    centre = heights.mean(axis=0)
-    spread, directions = np.linalg.eigh((heights.T @ heights).toarray() / len(pool) - np.outer(centre, centre))
+def _features(pool: Pool, labels: Array | None, like_open: Array | None) -> tuple[Array, list[str]]:
+    first = pool.first_entries
+    height = (1 / np.log2(np.arange(2, pool.rank.max() + 2))).astype(np.float32)[pool.rank - 1]
+    consensus = _standard(np.log(np.add.reduceat(height, first, dtype=float)))
+    height *= (np.add.reduceat(height**2, first) ** -0.25)[pool.pair]  # so that few runs still count
+    heights = sparse.csr_array(
+        (height, pool.run, np.append(first, len(height)).astype(np.int32)), (len(pool), pool.runs)
+    )
+    parts = [slice(first, first + 20_000) for first in range(0, len(pool), 20_000)]
+    centre, together = np.zeros(pool.runs), np.zeros((pool.runs, pool.runs))
+    for rows in (heights[part].toarray().astype(float) for part in parts):
+        centre += rows.sum(axis=0) / len(pool)
+        together += rows.T @ rows / len(pool)
+    spread, directions = np.linalg.eigh(together - np.outer(centre, centre))
     directions = directions[:, -MOST_DIRECTIONS:] / np.sqrt(max(spread.sum(), 1e-9))
-    bends = [
-        _standard(each) for each in (consensus**2, np.log(pool.best_rank()), pool.total(np.ones(len(pool.rank))) > 1)
-    ]
-    columns = [np.ones(len(pool)), consensus, *bends, heights @ directions - centre @ directions]
-    kinds = ["level", "consensus", *["bend"] * len(bends), *["runs"] * directions.shape[1]]
+    is_shared = np.add.reduceat(pool.rank <= pool.depth, first, dtype=np.int32) > 1
+    bends = (consensus**2, np.log(pool.best_rank()), is_shared)
+    columns = [("level", 1), ("consensus", consensus), *(("bend", _standard(each)) for each in bends)]
     if labels is not None and (known := ~np.isnan(labels)).any():
-        columns.append(np.zeros(len(pool)))
-        columns[-1][known] = _standard(labels[known])
-        kinds.append("label")
-    return np.column_stack(columns), kinds
+        columns.append(("label", label := np.zeros(len(pool))))
+        label[known] = _standard(labels[known])
+    if like_open is not None:
+        columns.append(("open", like_open))
+    features = np.empty((len(pool), len(columns) + directions.shape[1]), np.float32)
+    for at, (_, values) in enumerate(columns):
+        features[:, at] = values
+    for part in parts:
+        features[part, len(columns) :] = heights[part] @ directions - centre @ directions
+    return features, [*(kind for kind, _ in columns), *["runs"] * directions.shape[1]]
 
 
 def _levels(grades: Array, top: float) -> tuple[Array, Array]:
@@ -76,9 +90,7 @@ class GradeModel:
     ) -> None:
         self.pool, self.grades = pool, grades
         self.slices = [slice(*each) for each in pairwise(pool.starts.tolist())]
-        self.features, kinds = _features(pool, labels)
-        if like_open is not None:
-            self.features, kinds = np.column_stack([self.features, like_open]), [*kinds, "open"]
+        self.features, kinds = _features(pool, labels, like_open)
         judged = (~np.isnan(grades)).nonzero()[0]
         self.levels, level = _levels(grades[judged], top)
         self.steps = len(self.levels) - 1
@@ -90,41 +102,52 @@ class GradeModel:
 
         # A grade is a series of trials: it passed each step below its level, and failed the next.
         pair, step = (np.arange(self.steps) <= level[:, None]).nonzero()
-        trials = np.hstack([self.features[judged[pair]], np.eye(self.steps)[step]])
-        self._fit(trials * np.where(step < level[pair], 1, -1)[:, None], pool.query[judged[pair]])
+        trials = np.hstack([self.features[judged[pair]], np.eye(self.steps, dtype=np.float32)[step]])
+        trials[step == level[pair]] *= -1
+        self._fit(trials, pool.query[judged[pair]])
 
     def _fit(self, x: Array, query: Array) -> None:
         """Each row of x is a trial, signed so that it passed."""
-        edges = query.searchsorted(np.arange(len(self.slices) + 1)).tolist()
-        parts = [(at, slice(*each)) for at, each in enumerate(pairwise(edges)) if each[1] > each[0]]
-        precision, shift, mean, variance = np.zeros((4, len(x)))  # each trial's evidence is taken as a Gaussian
-        for _ in range(ROUNDS if len(x) else 0):
-            self._condition(x, parts, precision, shift)
-            for at, rows in parts:
-                mean[rows], variance[rows] = x[rows] @ self.coefficients[at], _spread(x[rows], self.covariance(at))
-            other_variance = 1 / np.maximum(1 / variance - precision, 1e-3)  # what the other trials say of this one
-            other_mean, scale = other_variance * (mean / variance - shift), np.sqrt(1 + other_variance)
-            z = np.maximum(other_mean / scale, -30)
-            pull = density(z) / ndtr(z)
-            bend = np.clip(pull * (z + pull), 0, 1) / scale**2
-            new_precision = bend / (1 - bend * other_variance)
-            new_shift = new_precision * other_mean + pull / scale * (1 + new_precision * other_variance)
-            precision, shift = 0.25 * precision + 0.75 * new_precision, 0.25 * shift + 0.75 * new_shift
-        self._condition(x, parts, precision, shift)
+        size, own, batches = len(self._prior), self._own_precision, _batches(x, query)
+        self.own_covariance = np.tile(np.diag(1 / own), (len(self.slices), 1, 1))
+        own_mean = np.zeros((len(self.slices), size))
 
-    def _condition(self, x: Array, parts: list[tuple[int, slice]], precision: Array, shift: Array) -> None:
-        """The coefficients' posterior, given Gaussian evidence on the trials."""
-        size, own = len(self._prior), self._own_precision
-        seen, pulled = np.zeros((len(self.slices), size, size)), np.zeros((len(self.slices), size))
-        for at, rows in parts:
-            seen[at], pulled[at] = (x[rows].T * precision[rows]) @ x[rows], shift[rows] @ x[rows]
-        self.own_covariance = np.linalg.inv(seen + np.diag(own))
-        self.carry = self.own_covariance * own  # how the shared coefficients carry into each query's
-        own_mean = np.einsum("qij,qj->qi", self.own_covariance, pulled)
-        learned = np.diag(own) * len(seen) - own[:, None] * self.carry.sum(axis=0)
-        self.shared_covariance = np.linalg.inv(np.diag(self._shared_precision) + learned)
-        shared = self.shared_covariance @ (self._shared_precision * self._prior + own * own_mean.sum(axis=0))
-        self.coefficients = self.carry @ shared + own_mean
+        def condition(trials: _Trials) -> None:
+            """Each query's coefficients, given Gaussian evidence on its trials, if the shared ones were 0."""
+            across = trials.x.transpose(0, 2, 1)
+            covariance = np.linalg.inv((across * trials.precision[:, None]) @ trials.x + np.diag(own))
+            self.own_covariance[trials.queries] = covariance
+            own_mean[trials.queries] = (covariance @ (across @ trials.shift[..., None]))[..., 0]
+
+        for turn in range(ROUNDS + 1):
+            if turn:
+                list(in_threads(lambda trials: condition(self._updated(trials)), batches))
+            learned = np.diag(own) * len(own_mean) - own[:, None] * self.own_covariance.sum(axis=0) * own
+            self.shared_covariance = np.linalg.inv(np.diag(self._shared_precision) + learned)
+            shared = self.shared_covariance @ (self._shared_precision * self._prior + own * own_mean.sum(axis=0))
+            self.coefficients = self.own_covariance @ (own * shared) + own_mean
+
+    def _updated(self, trials: "_Trials") -> "_Trials":
+        """With each trial's evidence set anew, by what all the others say of it."""
+        x, precision, shift = trials.x, trials.precision, trials.shift
+        mean, spread = (x @ self.coefficients[trials.queries, :, None])[..., 0], x @ self.own_covariance[trials.queries]
+        variance = np.einsum("qti,qti->qt", spread, x) + _spread(spread * self._own_precision, self.shared_covariance)
+        variance[~trials.is_real] = 1
+        other_variance = 1 / np.maximum(1 / variance - precision, 1e-3)
+        other_mean, scale = other_variance * (mean / variance - shift), np.sqrt(1 + other_variance)
+        z = np.maximum(other_mean / scale, -30)
+        pull = density(z) / ndtr(z)
+        bend = np.clip(pull * (z + pull), 0, 1) / scale**2
+        new_precision = bend / (1 - bend * other_variance)
+        new_shift = new_precision * other_mean + pull / scale * (1 + new_precision * other_variance)
+        trials.precision = (0.25 * precision + 0.75 * new_precision) * trials.is_real
+        trials.shift = (0.25 * shift + 0.75 * new_shift) * trials.is_real
+        return trials
+
+    @cached_property
+    def carry(self) -> Array:
+        """How the shared coefficients carry into each query's."""
+        return self.own_covariance * self._own_precision
 
     def covariance(self, query: int) -> Array:
         return self.own_covariance[query] + self.carry[query] @ self.shared_covariance @ self.carry[query].T
@@ -148,27 +171,69 @@ class GradeModel:
             np.maximum(spread - _spread(slopes, covariance), 0.3 * spread) * is_open,
         )
 
-    def draws(self, count: int, seed: int) -> Iterator[Array]:
-        """Grades for the unjudged pairs, drawn from the posterior."""
-        rng, is_open = np.random.default_rng(seed), np.isnan(self.grades)
-        x, query = self.features[is_open], self.pool.query[is_open]
-        columns = (query[:, None] * x.shape[1] + np.arange(x.shape[1])).ravel()
-        by_query = sparse.csr_array(
-            (x.ravel(), columns, np.arange(len(x) + 1) * x.shape[1]), (len(x), len(self.slices) * x.shape[1])
-        )
-        own_root, shared_root = np.linalg.cholesky(self.own_covariance), np.linalg.cholesky(self.shared_covariance)
+    @property
+    def fewest_draws(self) -> int:
+        return 2 * max(len(self._prior), 20)
 
-        def heights(coefficients: Array) -> Array:
-            return by_query @ coefficients[:, : -self.steps].ravel() + coefficients[:, -self.steps :].T[:, query]
+    def draws(self, count: int, seed: int) -> Array:
+        """(count, unjudged pairs): grades drawn from the posterior, as their places among the `levels`.
 
-        centre = heights(self.coefficients)
-        for _ in range(count // 2):
-            moved = self.carry @ (shared_root @ rng.standard_normal(len(shared_root)))
-            moved += np.einsum("qij,qj->qi", own_root, rng.standard_normal(self.coefficients.shape))
-            noise = heights(moved) + rng.standard_normal(centre.shape)
-            for sign in (1, -1):  # mirrored draws steady the mean
-                yield self.levels[np.logical_and.accumulate(centre + sign * noise > 0).sum(axis=0)]
+        The second half mirrors the first, which steadies the mean. The shared coefficients' draws have exactly their
+        covariance, which steadies the spread. That takes `fewest_draws`.
+        """
+        is_open, half, width = np.isnan(self.grades), count // 2, self.features.shape[1]
+        starts = starts_of(np.bincount(self.pool.query[is_open], minlength=len(self.slices)))
+        shared = np.linalg.qr(np.random.default_rng(seed).standard_normal((half, len(self._prior))))[0].T * half**0.5
+        shared = self._own_precision[:, None] * (np.linalg.cholesky(self.shared_covariance) @ shared)
+        drawn = np.zeros((2, half, starts[-1]), np.int8)
+
+        def draw(part: slice) -> None:
+            rng, covariance = np.random.default_rng([seed, part.stop]), self.own_covariance[part]
+            own = np.linalg.cholesky(covariance) @ rng.standard_normal((len(covariance), *shared.shape))
+            # The first column is the posterior's centre, and the others are moves away from it.
+            columns = np.dstack([self.coefficients[part], covariance @ shared + own]).astype(np.float32)
+            rows = zip(self.slices[part], columns, strict=True)
+            heights = np.vstack([self.features[each][is_open[each]] @ weights[:width] for each, weights in rows])
+            query, passed = (
+                np.arange(len(columns)).repeat(np.diff(starts)[part]),
+                np.ones((2, len(heights), half), bool),
+            )
+            level = np.zeros(passed.shape, np.int8)
+            for step in range(self.steps):
+                at_step = heights + columns[:, width + step][query]
+                centre, noise = at_step[:, :1], at_step[:, 1:] + rng.standard_normal(passed.shape[1:], np.float32)
+                passed &= [noise > -centre, noise < centre]
+                level += passed
+            drawn[:, :, starts[part.start] : starts[part.stop]] = level.transpose(0, 2, 1)
+
+        list(in_threads(draw, portions(self.pool.starts * half)))
+        return drawn.reshape(2 * half, -1)
+
+
+@dataclass
+class _Trials:
+    """Those of some queries, padded to one length. Each trial's evidence is taken as a Gaussian."""
+
+    queries: Array
+    x: Array  # (queries, trials, coefficients)
+    is_real: Array  # (queries, trials), as are the evidence's precision and shift
+    precision: Array
+    shift: Array
+
+
+def _batches(x: Array, query: Array) -> list[_Trials]:
+    """Queries with like numbers of trials go together, so that little is padding."""
+    counts = np.bincount(query)
+    starts, order = starts_of(counts), np.flatnonzero(counts)
+    order, batches = order[counts[order].argsort(kind="stable")], []
+    for part in portions(starts_of((counts[order] + x.shape[1]) * x.shape[1])) if len(order) else ():
+        queries = order[part]
+        is_real = np.arange(counts[queries[-1]]) < counts[queries, None]
+        padded = np.zeros((*is_real.shape, x.shape[1]))
+        padded[is_real] = x[spans(starts[queries], counts[queries])]
+        batches.append(_Trials(queries, padded, is_real, *np.zeros((2, *is_real.shape))))
+    return batches
 
 
 def _spread(x: Array, covariance: Array) -> Array:
-    return np.einsum("ij,ij->i", x @ covariance, x)
+    return np.einsum("...j,...j->...", x @ covariance, x)

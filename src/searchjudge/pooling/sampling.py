@@ -1,6 +1,8 @@
 """A random sample of the open pairs that needs no record of its own.
 
 A seeded hash puts the pool in a random order, in which the pairs that weigh more tend to come first. People judge
+import polars as pl
+import polars as pl
 from the top. The judged head of that order is then a probability sample, whoever judged it and when.
 
 That head also holds pairs that were judged before, for reasons that we cannot see. Those must not pass for the sample.
@@ -10,10 +12,11 @@ Where ranks alone explain what was judged before, as when that is a baseline's t
 against. The weightiest pairs then come first, which spreads them over the queries and decides a comparison sooner.
 """
 
+import zlib
 from dataclasses import dataclass
-from hashlib import blake2b
 
 import numpy as np
+import polars as pl
 
 from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import Judgments
@@ -56,21 +59,22 @@ class Sample:
 
 def importance(pool: Pool, *, of_differences: bool) -> Array:
     """How much each pair counts in a run's score, or in the difference between runs. It depends on ranks alone."""
-    discount = np.minimum(1 / np.log2(pool.rank + 1), 30 / pool.rank**2) * (pool.rank <= pool.depth)
-    most, least = np.zeros(len(pool)), np.ones(len(pool))
-    np.maximum.at(most, pool.pair, discount)
+    ranks = np.arange(1.0, pool.depth + 1)
+    discount = np.append(np.minimum(1 / np.log2(ranks + 1), 30 / ranks**2), 0)
+    most = discount[pool.best_rank() - 1]
     if not of_differences:
         return most
-    np.minimum.at(least, pool.pair, discount)
+    least = discount.take(np.maximum.reduceat(pool.rank, pool.first_entries) - 1, mode="clip")
     spread = most - np.where(np.bincount(pool.pair, minlength=len(pool)) == pool.runs, least, 0)
     is_changed = np.bincount(pool.query, spread)[pool.query] > 0
     return (spread + 0.05 * most) * is_changed  # a pair that all rank alike still moves the ideal ranking
 
 
 def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int, *, may_go_by_weight: bool) -> Sample:
-    is_open, waits = np.isnan(judgments.grades_of(pool.pairs)), _waits(pool, seed)
+    rows, waits = judgments.rows_of(pool.pairs), _waits(pool, seed)
+    is_open = np.isnan(judgments.grades_at(rows))
     weight = np.where(_in_a_whole_run(pool, is_open), 0, weight)
-    return (may_go_by_weight and _by_weight(is_open, weight, waits)) or _by_chance(pool, judgments, weight, waits)
+    return (may_go_by_weight and _by_weight(is_open, weight, waits)) or _by_chance(judgments, rows, weight, waits)
 
 
 def _by_weight(is_open: Array, weight: Array, waits: Array) -> Sample | None:
@@ -85,12 +89,13 @@ def _by_weight(is_open: Array, weight: Array, waits: Array) -> Sample | None:
     return Sample(priority, ~is_open & (priority < waiting[MOST_SKIPPED] / len(order)), 0.0, by_weight=True)
 
 
-def _by_chance(pool: Pool, judgments: Judgments, weight: Array, waits: Array) -> Sample:
-    grades, rows = judgments.grades_of(pool.pairs), judgments.rows_of(pool.pairs)
+def _by_chance(judgments: Judgments, rows: Array, weight: Array, waits: Array) -> Sample:
+    """`rows` has each pair's row in the judgments, or -1."""
+    grades = judgments.grades_at(rows)
     is_open = np.isnan(grades)
-    priority = np.divide(waits, weight, out=np.full(len(pool), np.inf), where=weight > 0)
+    priority = np.divide(waits, weight, out=np.full(len(rows), np.inf), where=weight > 0)
     waiting = np.sort(priority[is_open & (weight > 0)])
-    none = Sample(priority, np.zeros(len(pool), bool), 0.0)
+    none = Sample(priority, np.zeros(len(rows), bool), 0.0)
     if len(waiting) <= MOST_SKIPPED or not (head := ~is_open & (priority < waiting[MOST_SKIPPED])).any():
         return none
     end = priority[head].max()
@@ -113,17 +118,22 @@ def _by_chance(pool: Pool, judgments: Judgments, weight: Array, waits: Array) ->
 
 def _waits(pool: Pool, seed: int) -> Array:
     """An exponential random number for each pair, which is the same on every machine."""
-    digests = (
-        blake2b(f"{seed}\0{query}\0{doc}".encode(), digest_size=4).digest() for query, doc in pool.pairs.iter_rows()
+    keys = pool.pairs.select(pl.concat_str("query", "doc", separator="\0").cast(pl.Binary)).to_series()
+    parts = (
+        np.fromiter(map(zlib.crc32, keys[at : at + 50_000].to_list()), np.uint64) for at in range(0, len(keys), 50_000)
     )
-    return -np.log((np.frombuffer(b"".join(digests), "<u4") + 0.5) / 2**32)
+    mixed = np.concatenate(list(parts)) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64, since a CRC is linear
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return -np.log(((mixed >> np.uint64(32)) + 0.5) / 2**32)
 
 
 def _in_a_whole_run(pool: Pool, is_open: Array) -> Array:
     """The pairs of each run whose top is all judged. They were judged for that reason, and are no sample."""
     near = pool.rank <= pool.depth
-    is_whole = np.bincount(pool.run, is_open[pool.pair] & near, pool.runs) == 0
-    return np.bincount(pool.pair, is_whole[pool.run] & near, len(pool)) > 0
+    is_whole = np.ones(pool.runs, bool)
+    is_whole[pool.run[is_open[pool.pair] & near]] = False
+    return np.logical_or.reduceat(is_whole[pool.run] & near, pool.first_entries)
 
 
 def _last_other_row(judgments: Judgments, rows: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, distinct, places, spans, starts_of
+from searchjudge.data.arrays import Array, distinct, order_of, places, spans, starts_of
 from searchjudge.data.judgments import Judgments
 from searchjudge.ranking.coverage import Coverage
 
@@ -117,6 +117,11 @@ class Ranked:
         return Ranked(judgments, self.query, self.rank, self.row, self.retrieved, self.ties, average=self.average)
 
     @property
+    def first_rank(self) -> Array:
+        """The best rank that each document could have."""
+        return self.ties[0] if self.average and self.ties is not None else self.rank
+
+    @property
     def nth(self) -> Array:
         """Each document's place, from 1, among those kept for its query."""
         return places(self.query)
@@ -213,7 +218,7 @@ def ideal(judgments: Judgments, gains: Array) -> Ranked:
     query = judgments.query[rows]
     levels = distinct(gains[rows])
     if len(levels) > 1:
-        rows = rows[(query * len(levels) - levels.searchsorted(gains[rows])).argsort()]
+        rows = rows[order_of((query + 1) * len(levels) - levels.searchsorted(gains[rows]))]
     # The judgments remember this ranking. A strong reference back would keep both alive long after their use.
     return Ranked(
         weakref.proxy(judgments), query, places(query), rows, np.bincount(query, minlength=judgments.query_count)

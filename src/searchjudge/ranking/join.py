@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, descending, floats, joined, spans, starts_of
+from searchjudge.data.arrays import Array, descending, floats, joined, order_of, spans, starts_of
 from searchjudge.data.evidence import ChunkRun
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Block, MappingRun, Run, id_series, portions
@@ -33,10 +33,14 @@ class Joined:
     ranked: Ranked
     unjudged_queries: int
     repeats: int
+    top: pl.DataFrame | None = None
 
 
-def join(judgments: Judgments, run: Run, *, average: bool = False) -> Joined:
-    """Where each judged document landed. Equal scores are ordered by document id, descending by bytes."""
+def join(judgments: Judgments, run: Run, *, average: bool = False, top: int = 0) -> Joined:
+    """Where each judged document landed. Equal scores are ordered by document id, descending by bytes.
+
+    A run that is read in blocks also gives its `top` results, so that it need not be read twice.
+    """
     if isinstance(run, ChunkRun):
         coverage = Coverage(judgments, run)
         ranked = Ranked(judgments, *coverage.hits(), coverage.count)
@@ -44,7 +48,11 @@ def join(judgments: Judgments, run: Run, *, average: bool = False) -> Joined:
         return Joined(ranked, coverage.unjudged_queries, 0)
     if isinstance(run, MappingRun):
         return assemble(judgments, _find_in_mappings(judgments, run), average=average)
-    return assemble(judgments, run.scan(finder(judgments)), average=average)
+    find = finder(judgments)
+    parts, tops = zip(*run.scan(lambda block: (find(block), block.top(top) if top else None)), strict=True)
+    joined = assemble(judgments, list(parts), average=average)
+    joined.top = pl.concat(tops) if top else None
+    return joined
 
 
 def finder(judgments: Judgments) -> Callable[[Block], Found]:
@@ -53,7 +61,7 @@ def finder(judgments: Judgments) -> Callable[[Block], Found]:
 
     def find(block: Block) -> Found:
         places, lengths = judgments.place_of(block.queries), np.diff(block.starts)
-        at, row = index.of_queries(places).find(block.docs, block.hashes, places.repeat(lengths))
+        at, row = index.find(block.docs, block.hashes, places.repeat(lengths))
         top = block.starts[block.starts.searchsorted(at, "right") - 1]
         rank, ties = _rank(judgments, block.starts, block.scores, block.docs.gather, top, at, row)
         return Found(places, lengths, row, rank, ties, block.repeats)
@@ -75,7 +83,7 @@ def assemble(judgments: Judgments, parts: list[Found], *, average: bool = False)
     retrieved = np.zeros(judgments.query_count + 1, np.int64)
     retrieved[whole.places] = whole.lengths  # unjudged queries land in the spare last slot
     query = judgments.query[whole.row]
-    order = ((query << 32) + whole.rank).argsort()
+    order = order_of(query * (int(whole.rank.max(initial=0)) + 1) + whole.rank)
     ties = None if whole.ties is None else whole.ties.take(order, axis=1)
     ranked = Ranked(judgments, query[order], whole.rank[order], whole.row[order], retrieved[:-1], ties, average=average)
     return Joined(ranked, int(np.count_nonzero(whole.places < 0)), whole.repeats)

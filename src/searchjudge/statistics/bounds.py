@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from searchjudge.data.arrays import Array, ratio
+from searchjudge.data.arrays import Array, in_threads, ratio
 from searchjudge.data.judgments import Judgments
-from searchjudge.measures.registry import Measure
+from searchjudge.measures.registry import Measure, reach_of
 from searchjudge.ranking.hits import Ranked
 from searchjudge.statistics.paired import NOISE
 
@@ -30,8 +30,14 @@ class _Reach:
     least: Array  # (queries,): N_today / D_filled
     most: Array  # (queries,): N_filled / D_today, and at most 1 where there is a divisor
     stretch: Array  # (queries,): D_filled / D_today
-    weight: Array  # (holes,): what the hole adds to N at the top grade, over D_filled
-    rank: Array  # (holes,): its rank in this run, or 0
+
+
+@dataclass(frozen=True)
+class _Stake:
+    """The holes that one run ranks."""
+
+    hole: Array  # each one's place among all the holes
+    weight: Array  # what it adds to N at the top grade, over D_filled
 
 
 class Holes:
@@ -43,7 +49,7 @@ class Holes:
         self._is_hole = np.zeros(len(judgments), bool)
         if measure.definition.shape != "fixed":
             for ranked in rankings:
-                self._is_hole[ranked.row[(ranked.grade < 0) & (_span(ranked)[0] <= self.depth)]] = True
+                self._is_hole[ranked.row[(ranked.grade < 0) & (ranked.first_rank <= self.depth)]] = True
         self.rows = self._is_hole.nonzero()[0]
         self.query = judgments.query[self.rows]
         self._top = max(judgments.top_grade, measure.values.get("rel") or 0)
@@ -54,50 +60,56 @@ class Holes:
         return self._with_holes_at(self._top)
 
     @cached_property
+    def _seen(self) -> list[Ranked]:
+        """Each ranking as far as the measure looks."""
+        return [each.where(each.first_rank <= reach_of([self.measure])) for each in self.rankings]
+
+    @cached_property
     def _reaches(self) -> list[_Reach]:
-        return [self._reach(ranked) for ranked in self.rankings] if len(self.rows) else []
+        return list(map(self._reach, self._seen)) if len(self.rows) else []
+
+    @cached_property
+    def _stakes(self) -> list[_Stake]:
+        return list(map(self._stake, self._seen))
+
+    @cached_property
+    def _place(self) -> Array:
+        """For each row of the judgments that is a hole, its place among the holes."""
+        return self._is_hole.cumsum() - 1
 
     @cached_property
     def _near(self) -> list[Array]:
-        return [(each.rank > 0) & (each.rank <= self.depth) for each in self._reaches]
+        near = np.zeros((len(self.rankings), len(self.rows)), bool)
+        for own, ranked in zip(near, self.rankings, strict=True):
+            own[self._place[ranked.row[self._is_hole[ranked.row] & (ranked.first_rank <= self.depth)]]] = True
+        return list(near)
+
+    @cached_property
+    def _first_of_each_query(self) -> Array:
+        return np.flatnonzero(np.diff(self.query, prepend=-1))
 
     def _with_holes_at(self, grade: float) -> Judgments:
         return self.judgments.regraded(np.where(self._is_hole, grade, self.judgments.grades))
 
     def _reach(self, ranked: Ranked) -> _Reach:
-        filled = ranked.regraded(self._filled)
-        is_hole = self._is_hole[filled.row]
-        holes = filled.where(is_hole)
-        rank = np.zeros(len(self.rows), np.int64)
-        rank[self.rows.searchsorted(holes.row)] = _span(holes)[0]
         if self._shape is None:
-            return self._whole_range(ranked, rank)
-        stretch = self._stretch(ranked)
+            return self._whole_range(ranked)
+        filled, stretch = ranked.regraded(self._filled), self._stretch(ranked)
         most = self.measure(filled) * stretch
-        return _Reach(
-            least=self.measure(filled.where(~is_hole)),
-            most=np.where(stretch > 1, np.minimum(most, 1), most),
-            stretch=stretch,
-            weight=self._weights(holes),
-            rank=rank,
-        )
+        least = self.measure(filled.where(~self._is_hole[filled.row]))
+        return _Reach(least, np.where(stretch > 1, np.minimum(most, 1), most), stretch)
 
-    def _whole_range(self, ranked: Ranked, rank: Array) -> _Reach:
+    def _whole_range(self, ranked: Ranked) -> _Reach:
         """For a measure of unknown shape: from 0 to 1, or further if some grading of the holes goes further."""
         gradings = (self.judgments, self._filled, self._with_holes_at(0))
         seen = [self.measure(ranked.regraded(each)) for each in gradings]
-        return _Reach(
-            least=np.minimum(np.min(seen, axis=0), 0),
-            most=np.maximum(np.max(seen, axis=0), 1),
-            stretch=np.ones(len(ranked.retrieved)),
-            weight=ratio(np.ones(len(rank)), np.log2(rank + 1)),  # only to say which holes to judge first
-            rank=rank,
-        )
+        least, most = np.minimum(np.min(seen, axis=0), 0), np.maximum(np.max(seen, axis=0), 1)
+        return _Reach(least, most, np.ones(len(ranked.retrieved)))
 
     def _stretch(self, ranked: Ranked) -> Array:
         """D_filled / D_today, found by scoring one top-grade result at rank 1, whose N is the same under both."""
-        queries, first_hole = np.unique(self.query, return_index=True)
-        lengths = np.maximum(ranked.retrieved, 1)
+        first_hole, lengths = self._first_of_each_query, np.maximum(ranked.retrieved, 1)
+        queries = self.query[first_hole]
         probe = Ranked(self._filled, queries, np.ones_like(queries), self.rows[first_hole], lengths)
         probe_today = probe.regraded(self.judgments)
         probe_today.grade = probe.grade
@@ -105,13 +117,23 @@ class Holes:
         nothing_relevant_today = np.where(over_filled > 0, 1 / NOISE, 1)
         return np.where(over_today > 0, ratio(over_today, over_filled), nothing_relevant_today)
 
-    def _weights(self, holes: Ranked) -> Array:
+    def _stake(self, ranked: Ranked) -> _Stake:
         """The value of each hole alone. All queries' first holes are scored at once, then their second, and so on."""
-        weight, nth = np.zeros(len(self.rows)), holes.nth
+        holes = ranked.regraded(self._filled).where(self._is_hole[ranked.row])
+        if self._shape is None:  # only to say which holes to judge first
+            return _Stake(self._place[holes.row], 1 / np.log2(holes.first_rank + 1))
+        weight, nth = np.zeros(len(holes.row)), holes.nth
         for turn in range(1, nth.max(initial=0) + 1):
-            alone = holes.where(nth == turn)
-            weight[self.rows.searchsorted(alone.row)] = self.measure(alone)[alone.query]
-        return weight
+            alone = holes.where(is_its_turn := nth == turn)
+            weight[is_its_turn] = self.measure(alone)[alone.query]
+        return _Stake(self._place[holes.row], weight)
+
+    def _changes(self, first: int, second: int, own: Array) -> Array:
+        """For some holes, how much more each adds to the second run than to the first."""
+        change, before, after = np.zeros(len(self.rows)), self._stakes[first], self._stakes[second]
+        change[after.hole] = after.weight
+        change[before.hole] -= before.weight
+        return change[own]
 
     def of_run(self, run: int, known: Array) -> Array:
         """(2, queries): the least and the most that a run's values could be, given that they are `known` today."""
@@ -122,7 +144,7 @@ class Holes:
 
     def own(self, first: int, second: int) -> Array:
         """Which holes are near the top of either run."""
-        return self._near[first] | self._near[second] if self._near else np.zeros(0, bool)
+        return self._near[first] | self._near[second]
 
     def sway(self, pairs: Iterable[tuple[int, int]]) -> Array:
         """For each hole, how much its grade can move the differences between these runs, in all."""
@@ -131,50 +153,46 @@ class Holes:
             return total
         for first, second in pairs:
             own = self.own(first, second).nonzero()[0]
-            total[own] += np.abs(self._reaches[second].weight[own] - self._reaches[first].weight[own])
+            total[own] += np.abs(self._changes(first, second, own))
         return total
+
+    def between_each(self, pairs: Sequence[tuple[int, int]], known: Array) -> list[tuple[Array, Array]]:
+        def one(at: int) -> tuple[Array, Array]:
+            return self.between(*pairs[at], known[at])
+
+        return list((in_threads if len(self.rows) > 50_000 else map)(one, range(len(pairs))))
 
     def between(self, first: int, second: int, known: Array) -> tuple[Array, Array]:
         """For each query, the least and the most that second minus first could be, given that it is `known` today."""
-        own = self.own(first, second)
-        if not own.any():
+        if not len(own := self.own(first, second).nonzero()[0]):
             return known, known
-        a, b, count = self._reaches[first], self._reaches[second], len(known)
+        a, b, query, count = self._reaches[first], self._reaches[second], self.query[own], len(known)
         if self._shape == "additive" and np.allclose(a.stretch, b.stretch):
-            change = (b.weight - a.weight) * own
-            low = b.least - a.least + np.bincount(self.query, np.minimum(change, 0), count)
-            high = b.least - a.least + np.bincount(self.query, np.maximum(change, 0), count)
+            change = self._changes(first, second, own)
+            low = b.least - a.least + np.bincount(query, np.minimum(change, 0), count)
+            high = b.least - a.least + np.bincount(query, np.maximum(change, 0), count)
             limit = np.where(a.stretch > 1, 1, np.inf)
             low = np.where(low < -NOISE, np.maximum(low * a.stretch, -limit), np.maximum(low, 0))
             high = np.where(high > NOISE, np.minimum(high * a.stretch, limit), np.minimum(high, 0))
         else:
             low, high = b.least - a.most, b.most - a.least
-        moves = (np.bincount(self.query, own, count) > 0) & ~alike(
-            self.rankings[first], self.rankings[second], self.measure
-        )
+        moves = (np.bincount(query, minlength=count) > 0) & ~alike(self._seen[first], self._seen[second], self.measure)
         return np.where(moves, np.minimum(low, known), known), np.where(moves, np.maximum(high, known), known)
 
 
 def alike(first: Ranked, second: Ranked, measure: Measure) -> Array:
     """For each query, whether the measure sees rankings of one length, with every listed document placed alike."""
-    if measure.cutoff and not measure.values["judged_only"]:
-        first, second = (_within(each, measure.cutoff) for each in (first, second))
-    same = (first.retrieved == second.retrieved) & (first.sum() == second.sum())
+    reach = reach_of([measure])
+    first, second = (each.where(each.first_rank <= reach) for each in (first, second))
+    seen = np.inf if first.average or second.average else reach  # a tie group may go on past the cutoff
+    same = (np.minimum(first.retrieved, seen) == np.minimum(second.retrieved, seen)) & (first.sum() == second.sum())
     a, b = first.where(same[first.query]), second.where(same[second.query])
-    return same & (a.sum((a.row != b.row) | (_span(a) != _span(b)).any(axis=0)) == 0)
+    return same & (a.sum((a.row != b.row) | (a.first_rank != b.first_rank) | (_tied(a) != _tied(b))) == 0)
 
 
-def _span(ranked: Ranked) -> Array:
-    """The best rank that each document could have, and how many ranks it could have."""
-    return (
-        ranked.ties
-        if ranked.average and ranked.ties is not None
-        else np.stack([ranked.rank, np.ones_like(ranked.rank)])
-    )
-
-
-def _within(ranked: Ranked, depth: int) -> Ranked:
-    return ranked.top(depth) if not ranked.average else ranked.where(_span(ranked)[0] <= depth)
+def _tied(ranked: Ranked) -> Array | int:
+    """How many ranks each document could have."""
+    return ranked.ties[1] if ranked.average and ranked.ties is not None else 1
 
 
 def most_positive(low: Array, high: Array) -> Array:

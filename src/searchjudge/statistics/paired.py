@@ -9,6 +9,7 @@ from searchjudge.data.arrays import Array
 
 FEWEST = 6  # with fewer differences than this, no pattern of signs is rarer than 1 in 20
 NOISE = 1e-12  # a smaller difference is rounding error
+_EXACT_UP_TO, _ENOUGH_HITS, _TAIL_DRAWS = 16, 50, 2000
 
 
 def differences(values: Array, baselines: Array, candidates: Array) -> Array:
@@ -50,7 +51,7 @@ def sign_flip(diffs: Array, draws: int, seed: int) -> Array:
     """The randomisation test's two-sided p: exact up to 16 queries, and from seeded draws beyond."""
     diffs = diffs[:, diffs.any(axis=0)]
     count = diffs.shape[1]
-    exact = count <= 16
+    exact = count <= _EXACT_UP_TO
     draws = 2**count if exact else draws
     kind: Any = np.float32 if count <= 1000 else np.float64
     matrix = np.ascontiguousarray(diffs.T, kind)
@@ -64,6 +65,39 @@ def sign_flip(diffs: Array, draws: int, seed: int) -> Array:
         sums = (bits.astype(kind) * 2 - 1) @ matrix
         reached += (np.abs(sums, out=sums) >= reach).view(np.uint8).sum(axis=0, dtype=np.uint8)
     return reached / draws if exact else (reached + 1) / (draws + 1)
+
+
+def sign_flip_to_the_tail(diffs: Array, draws: int, seed: int) -> Array:
+    """The same p, with those that are too small for so few draws found by importance sampling."""
+    p = sign_flip(diffs, draws, seed)
+    if np.count_nonzero(diffs.any(axis=0)) > _EXACT_UP_TO:
+        small = np.flatnonzero(p * draws < _ENOUGH_HITS)
+        p[small] = _tail(diffs[small], seed)
+    return p
+
+
+def _tail(diffs: Array, seed: int) -> Array:
+    """Signs are flipped with odds that make the observed sum a typical one, and each draw is weighted back.
+
+    Let a be the differences' sizes, and F the sum of those flipped. A draw reaches the observed sum S if F is at most
+    (sum(a) - |S|) / 2. Flipping each with the chance 1 / (1 + exp(t a)) gives it the weight
+    exp(t F) prod((1 + exp(-t a)) / 2), and t is chosen so that F is on average at that limit.
+    """
+    sizes = np.abs(diffs)
+    limit, tilt = (sizes.sum(axis=1) - np.abs(diffs.sum(axis=1))) / 2, np.zeros((len(diffs), 1))
+    for _ in range(20):  # Newton's method. Any tilt is unbiased, so it need not converge
+        chance = 1 / (1 + np.exp(np.minimum(tilt * sizes, 50)))
+        excess, slope = (chance * sizes).sum(axis=1) - limit, (chance * (1 - chance) * sizes**2).sum(axis=1)
+        tilt += (np.maximum(excess, 0) / np.maximum(slope, NOISE**2))[:, None]
+    chance = (1 / (1 + np.exp(np.minimum(tilt * sizes, 50)))).astype(np.float32)
+    base = np.log((1 + np.exp(-np.minimum(tilt * sizes, 50))) / 2).sum(axis=1)
+    rng, total = np.random.default_rng(seed), np.zeros(len(diffs))
+    for _, size in _batches(_TAIL_DRAWS, 100_000 // diffs.shape[1]):
+        uniform = rng.random((size, diffs.shape[1]), np.float32)
+        for at in range(len(diffs)):
+            flipped = (uniform < chance[at]) @ sizes[at]
+            total[at] += np.exp(tilt[at] * flipped[flipped <= limit[at] + 1e-9] + base[at]).sum()
+    return np.maximum(2 * total / _TAIL_DRAWS, np.finfo(float).tiny)
 
 
 def signed_ranks(diffs: Array) -> tuple[Array, Array]:

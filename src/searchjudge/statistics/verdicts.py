@@ -18,6 +18,7 @@ TESTS = {
     "wilcoxon": "Wilcoxon signed-rank test",
 }
 CORRECTIONS = {"holm": "Holm", "bh": "Benjamini-Hochberg", "bonferroni": "Bonferroni", "none": "no"}
+USUAL_DRAWS = 10_000
 
 Estimator = Callable[[Array], tuple[Array, Array, int]]  # differences to their means, standard errors and freedom
 
@@ -40,9 +41,17 @@ class Method:
         return cls(test, "none" if test == "tukey" else correction, checked_alpha(alpha), draws, seed)
 
     def draws_for(self, comparisons: int) -> int:
-        """By default, enough draws for the smallest p to survive the correction."""
-        needed = 0 if self.correction == "none" else int(4 * comparisons / self.alpha)
-        return self.draws or max(10_000, needed)
+        """By default, enough draws for the smallest p to survive the correction, unless `samples_tails`."""
+        return self.draws or (
+            USUAL_DRAWS if self.samples_tails(comparisons) else max(USUAL_DRAWS, self.needed(comparisons))
+        )
+
+    def needed(self, comparisons: int) -> int:
+        return 0 if self.correction == "none" else int(4 * comparisons / self.alpha)
+
+    def samples_tails(self, comparisons: int) -> bool:
+        """Whether so many draws would be needed that the smallest p-values are better found by importance sampling."""
+        return self.test == "randomisation" and not self.draws and self.needed(comparisons) > 10 * USUAL_DRAWS
 
 
 def checked_alpha(alpha: float) -> float:
@@ -86,7 +95,8 @@ def _p_values(diffs: Array, method: Method, estimator: Estimator, ranges: Array 
     elif method.test == "wilcoxon":
         mean, p = paired.signed_ranks(diffs)
     elif method.test == "randomisation":
-        p = paired.sign_flip(diffs, method.draws_for(len(diffs)), method.seed)
+        test = paired.sign_flip_to_the_tail if method.samples_tails(len(diffs)) else paired.sign_flip
+        p = test(diffs, method.draws_for(len(diffs)), method.seed)
     else:
         p = paired.t_test(mean, error, freedom)
     return mean, np.maximum(p, paired.floor(np.count_nonzero(diffs, axis=1), error == 0))
