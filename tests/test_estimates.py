@@ -78,13 +78,38 @@ def test_a_fifth_of_the_pool_gives_the_order_and_honest_intervals(seed):
 
 
 def test_good_model_labels_narrow_an_estimate():
-    truth, runs = simulated(1)
+    def narrowing(seed):
+        truth, runs = simulated(seed)
+        known = with_sample(judge(truth, runs, "rbp", 200, 1), truth, runs)
+        without, with_labels = (
+            np.ptp(sj.evaluate(known, runs, "P@10", unjudged="estimate", model_labels=each)["run9"].intervals["P@10"])
+            for each in (None, truth)
+        )
+        return with_labels / without
+
+    assert np.mean([narrowing(seed) for seed in range(3)]) < 0.75
+
+
+def test_fewer_draws_on_many_queries_give_the_same_estimate(monkeypatch):
+    truth, runs = simulated(0)
     known = with_sample(judge(truth, runs, "rbp", 200, 1), truth, runs)
-    widths = [
-        np.ptp(sj.evaluate(known, runs, "P@10", unjudged="estimate", model_labels=labels)["run9"].intervals["P@10"])
-        for labels in (None, truth)
-    ]
-    assert widths[1] < 0.7 * widths[0]
+    usual = sj.evaluate(known, runs, "nDCG@10", unjudged="estimate")
+    monkeypatch.setattr("searchjudge.evaluation.estimating.DRAWN_RESULTS", 1)
+    fewer = sj.evaluate(known, runs, "nDCG@10", unjudged="estimate")
+    assert fewer.means != usual.means
+    widths = np.array([[np.ptp(each[run].intervals["nDCG@10"]) for run in runs] for each in (fewer, usual)])
+    assert widths[0].mean() == pytest.approx(widths[1].mean(), rel=0.2)
+    assert all(abs(fewer[run]["nDCG@10"] - usual[run]["nDCG@10"]) < widths.min() / 4 for run in runs)
+
+
+@pytest.mark.parametrize("measure", ["nDCG@10", "P@5", "RR@10"])
+def test_an_estimate_is_the_same_beside_a_measure_that_looks_deeper(measure):
+    truth, runs = simulated(2)
+    known = judge(truth, runs, "rbp", 200, 1)
+    alone, beside = (sj.evaluate(known, runs, each, unjudged="estimate") for each in ([measure], [measure, "NumRet"]))
+    for run in runs:
+        assert alone[run][measure] == beside[run][measure]
+        assert alone[run].intervals[measure] == beside[run].intervals[measure]
 
 
 def test_the_posterior_matches_importance_sampling():

@@ -232,11 +232,12 @@ def test_likely_twins(write):
 
 def test_limits_on_workbooks(write, monkeypatch):
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1000000"] = "query", "stray"
+    for step in range(1, 400):
+        book.active.cell(step * 100, step * 10, "x")
     book.save(path := write("far.xlsx", ""))
-    with pytest.raises(sj.InputError, match="XFD1000000, past the limit"):
+    with pytest.raises(sj.InputError, match="spreads past the limit"):
         sj.table(path)
-    monkeypatch.setattr("searchjudge.formats.workbooks.LARGEST_WORKBOOK", 1 << 20)
+    monkeypatch.setattr("searchjudge.formats.strays.LARGEST_WORKBOOK", 1 << 20)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * (2 << 20))
     with pytest.raises(sj.InputError, match="expands past the limit"):

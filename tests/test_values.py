@@ -6,7 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
-from collections import OrderedDict, defaultdict
+from collections import ChainMap, Counter, OrderedDict, UserDict, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from types import MappingProxyType
@@ -16,6 +16,8 @@ import pytest
 from samples import SHEET, qrels_text, random_case, run_text
 
 import searchjudge as sj
+from searchjudge.render.columns import of_numbers
+from searchjudge.render.views import shown
 
 JUDGMENTS, OLD = random_case(0, missing=False)
 NEW = random_case(1, missing=False)[1]
@@ -298,3 +300,39 @@ def test_any_mapping_scores_as_a_dict_and_is_left_alone(kind):
     given = [kind({query: kind(own) for query, own in each.items()}) for each in (judgments, run)]
     assert sj.evaluate(*given).mean == sj.evaluate(judgments, run).mean
     assert given == [judgments, run]
+
+
+@pytest.mark.parametrize("digits", [0, 2, 4, 9, 14])
+def test_a_long_column_shows_each_number_as_it_is_shown_alone(digits):
+    rng = np.random.default_rng(digits)
+    values = np.concatenate(
+        [rng.integers(-80, 80, 500) / 40, rng.normal(size=500), [29 / 40, -1e-9, np.nan, 1e12, 2.5]]
+    )
+    assert of_numbers(values, digits).cells() == [shown(each, digits) for each in values]
+
+
+class Scaled(dict):
+    def __getitem__(self, key):
+        return -super().__getitem__(key)
+
+    def items(self):
+        return [(key, self[key]) for key in self]
+
+
+def reordered(entry):
+    ordered = OrderedDict(entry)
+    ordered.move_to_end(next(iter(entry)))
+    return ordered
+
+
+@pytest.mark.parametrize("kind", [reordered, MappingProxyType, UserDict, Counter, ChainMap])
+def test_any_mapping_scores_as_a_dict_does(kind):
+    gold = {"q": {"a": 2, "b": 0, "c": 1}, "r": {"x": 1, "y": 2}}
+    run = {"q": {"a": 1.0, "b": 3.0, "z": 1.0, "c": 2.0}, "r": {"y": 0.5, "w": 0.7, "x": 0.5}}
+    wrapped = [kind({query: kind(entry) for query, entry in each.items()}) for each in (gold, run)]
+    assert sj.evaluate(*wrapped).mean == sj.evaluate(gold, run).mean
+    assert sj.Run(wrapped[1]).to_dict() == sj.Run(run).to_dict()
+
+
+def test_a_dict_that_changes_its_values_is_asked_for_them():
+    assert sj.evaluate({"q": ["a"]}, {"q": Scaled(a=1.0, b=2.0)}, "RR").mean == {"RR": 1}

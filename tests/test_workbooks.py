@@ -166,3 +166,26 @@ def test_converting_a_file_for_each_engine_and_query(write, tmp_path):
         folder = write(f"in/{name}.csv", f"Rank,URL,Relevant\n1,{link},yes\n").parent
     sj.convert(folder, tmp_path / "all.csv")
     assert sj.evaluate(tmp_path / "all.csv", measures="R").means == {"Bing": {"R": 0.75}, "Google": {"R": 0.75}}
+
+
+@pytest.mark.parametrize("corner", ["Z1048576", "CL1048576", "XFD1048576", "XFD2"])
+def test_a_stray_cell_far_away_changes_nothing(tmp_path, corner):
+    book = openpyxl.load_workbook(path := coloured(tmp_path, [None, "FFFF00", None, None]))
+    book.active[corner] = " "
+    book.save(path)
+    assert sj.evaluate(path, measures="RR").mean == {"RR": 0.5}
+
+
+def test_a_row_far_below_the_rest_counts_and_keeps_its_number(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["query_id", "doc_id", "score"], ["q", "a", 0.5]):
+        book.active.append(row)
+    for column, value in zip("ABC", ["q", "b", 0.75], strict=True):
+        book.active[f"{column}900000"] = value
+    book.active["CL1048576"] = "stray"
+    book.save(path := tmp_path / "run.xlsx")
+    assert sj.evaluate({"q": ["a"]}, path, "RR").mean == {"RR": 0.5}
+    book.active["C900000"] = "high"
+    book.save(path)
+    with pytest.raises(sj.InputError, match="row 900000: the score is 'high'"):
+        sj.evaluate({"q": ["a"]}, path)

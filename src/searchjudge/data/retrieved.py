@@ -92,7 +92,8 @@ def result_from(item: Any) -> Result:
 
 def is_reply(found: Any) -> bool:
     """Whether it is a whole answer in Chroma's shape or in Haystack's, and no {id: score}."""
-    return isinstance(found, Mapping) and any(isinstance(found.get(key), list) for key in ("ids", "documents"))
+    is_mapping = isinstance(found, dict | Mapping)
+    return is_mapping and (isinstance(found.get("ids"), list) or isinstance(found.get("documents"), list))
 
 
 def items_in(found: Any) -> Iterable[Any]:

@@ -212,7 +212,7 @@ class MappingRun(Run):
         def one(part: slice) -> T:
             starts = everything[part.start : part.stop + 1] - everything[part.start]
             results = self.results[part]
-            queries, docs = pl.Series(self.queries[part], dtype=pl.String), id_series(joined(results))
+            queries, docs = pl.Series(self.queries[part], dtype=pl.String), id_series(joined(map(dict.keys, results)))
             return work(Block.settle(queries, starts, docs, self.scores(results)))
 
         return [one(part) for part in portions(everything)]

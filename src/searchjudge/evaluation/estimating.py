@@ -35,7 +35,7 @@ class Estimate:
     known: dict[str, Array]  # (runs, queries): the values with unjudged results as irrelevant
     holes: dict[str, Holes] = field(default_factory=dict)
     samples: dict[str, Sample] = field(default_factory=dict)  # only for measures that have open results
-    waiting: dict[str, pl.DataFrame] = field(default_factory=dict)  # the open pairs, with their priority
+    waiting: dict[str, tuple[pl.DataFrame, Array]] = field(default_factory=dict)  # the pool, and which are to judge
     cautions: dict[str, float | None] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
@@ -52,14 +52,14 @@ class Estimate:
         labels = [each for each in labels if each in self.samples]
         if not labels:
             return pl.DataFrame(schema=dict.fromkeys(PAIR, pl.String)), 0
-        tables = list({id(self.waiting[each]): self.waiting[each] for each in labels}.values())
-        pairs = pl.concat(tables)
-        pairs = pairs.select(PAIR)[pairs["priority"].to_numpy().argsort()]
-        return pairs.unique(maintain_order=True) if tables[1:] else pairs, self.round_size(labels)
+        by_pool = {id(self.samples[each]): (self.samples[each].priority, *self.waiting[each]) for each in labels}
+        pairs = pl.concat(pool.with_columns(priority=order).filter(is_due) for order, pool, is_due in by_pool.values())
+        pairs = pairs.select(PAIR)[pairs["priority"].to_numpy().argsort(kind="stable")]
+        return pairs.unique(maintain_order=True) if len(by_pool) > 1 else pairs, self.round_size(labels)
 
     def round_size(self, labels: Sequence[str]) -> int:
         wanted = max(LEAST_ROUND, *(self.samples[each].next_round for each in labels))
-        return min(wanted, max(len(self.waiting[each]) for each in labels))
+        return min(wanted, max(int(self.waiting[each][1].sum()) for each in labels))
 
 
 def _depth(measure: Measure) -> int:
@@ -121,7 +121,7 @@ def estimate_runs(
         # Replays bear the order by weight out for verdicts on judged queries of equal weight. The rest keep to chance.
         is_plain = of_differences and weights is None and not judgments.ungraded
         sample = sample_of(pool, judgments, weight, seed, may_go_by_weight=is_plain)
-        waiting = pool.pairs.with_columns(priority=sample.priority).filter(is_open & np.isfinite(sample.priority))
+        waiting = pool.pairs, is_open & np.isfinite(sample.priority)
         caution = SAMPLED_CAUTION * (1 if sample.by_weight else (sample.size / ENOUGH) ** GROWTH * sample.doubt)
         for each in own:
             estimate.cautions[each.label] = caution if sample.is_enough and guess != "never" else None

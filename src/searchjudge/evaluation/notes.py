@@ -15,12 +15,8 @@ from searchjudge.ranking.hits import Ranked
 def notes_on(judgments: Judgments, measured: Sequence[MeasuredRun], measures: Sequence[Measure]) -> list[Note]:
     key = ("notes", *[(each.label, each.column.key) for each in measures])
     shared = judgments.remembered(key, lambda: _on_judgments(judgments, measures))
-    return (
-        shared
-        + _on_sizes(measured, measures)
-        + _on_unspent(measured, measures)
-        + [each for run in measured for each in _on_run(judgments, run, measures)]
-    )
+    on_chunks = [] if judgments.evidence is None else _on_sizes(measured, measures) + _on_unspent(measured, measures)
+    return shared + on_chunks + [each for run in measured for each in _on_run(judgments, run, measures)]
 
 
 def _on_sizes(measured: Sequence[MeasuredRun], measures: Sequence[Measure]) -> list[Note]:

@@ -4,12 +4,13 @@ import dataclasses
 import os
 import re
 import struct
-from collections import Counter, defaultdict
+from collections import UserDict
 from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from itertools import chain, count, repeat
 from numbers import Real
 from operator import attrgetter, itemgetter
+from types import MappingProxyType
 from typing import Any
 from uuid import UUID
 
@@ -244,17 +245,27 @@ def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
     return queries
 
 
-def _are_dicts(entries: list[Any]) -> bool:
-    """Whether dict's own methods, which are fast, give what theirs would."""
-    return bool(entries) and set(map(type, entries)) <= {dict, defaultdict, Counter}
+def _as_dicts(entries: list[Any]) -> list[dict[Any, Any]] | None:
+    """Mappings in a form to which dict's own methods, which are fast, apply. None if they are anything else."""
+    kinds = set(map(type, entries))
+    if not entries or kinds == {dict}:
+        return entries or None
+    if Repeats in kinds or not all(issubclass(kind, Mapping) for kind in kinds):
+        return None
+    if all(issubclass(kind, dict) and kind.__getitem__ is dict.__getitem__ for kind in kinds):
+        return entries
+    if kinds == {MappingProxyType}:
+        with suppress(AttributeError):
+            return _as_dicts([each.copy() for each in entries])
+    return [each.data for each in entries] if kinds == {UserDict} else [dict(each.items()) for each in entries]
 
 
 def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
     """A row of query, doc and value for each item, or with no doc for an empty entry."""
     queries, entries = _query_ids(data, name), list(data.values())
     numbers: list[Any] = []
-    if _are_dicts(entries) and not is_reply(entries[0]):
-        docs, numbers = joined(entries), joined(map(dict.values, entries))
+    if (dicts := _as_dicts(entries)) and not is_reply(entries[0]):
+        docs, numbers = joined(map(dict.keys, dicts)), joined(map(dict.values, dicts))
     else:
         plain = set(map(type, entries)) <= {list, tuple, set}
         if not plain or not set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
@@ -287,10 +298,9 @@ def mapping_rows(data: Mapping[Any, Any], name: str, reading: Reading) -> pl.Dat
 
 def plain_judgments(data: Mapping[Any, Any], name: str) -> Judgments | None:
     """Judgments straight from {query: {doc: number}} with text ids, where no pair can repeat; or else None."""
-    entries = list(data.values())
-    if not _are_dicts(entries):
+    if not (entries := _as_dicts(list(data.values()))):
         return None
-    docs = joined(entries)
+    docs = joined(map(dict.keys, entries))
     try:
         ids = pl.Series(docs, dtype=pl.String)
         grades = floats(joined(map(dict.values, entries)))
@@ -315,13 +325,12 @@ def mapping_run(data: Mapping[Any, Any], name: str) -> Run:
             if list(map(len, ranked)) == list(map(len, entries)):
                 return _unscored(MappingRun(name, _query_ids(data, name), list(ranked)))
     elif (
-        _are_dicts(entries)
-        and not is_reply(entries[0])
-        and set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP
+        (dicts := _as_dicts(entries))
+        and not is_reply(dicts[0])
+        and set(map(type, map(next, map(dict.__iter__, dicts), repeat("")))) <= _LOOKED_UP
+        and not isinstance(next(iter(dicts[0].values()), 0), str)
     ):
-        first_score = next(iter(entries[0].values()), 0)
-        if not isinstance(first_score, str):
-            return MappingRun(name, _query_ids(data, name), entries)
+        return MappingRun(name, _query_ids(data, name), dicts)
     if any(issubclass(kind, Set) for kind in kinds):
         raise InputError(
             f"{name} holds sets, which have no order. Give lists. If these are judgments, they come first.",

@@ -12,6 +12,8 @@ from searchjudge.data.arrays import Array, descending, stretches
 from searchjudge.errors import InputError, Note, Place, counted, note, quoted, remedy
 from searchjudge.formats.options import Reading
 
+_NUMBERS: Any = (float, int, Real)  # the first two are far quicker to test for
+
 
 class Ranks:
     """The ranks of rows that are grouped by query. `order` sorts the rows by rank; the other arrays follow it."""
@@ -121,10 +123,10 @@ def checked_mapping(
     """{doc: number} whose numbers rise throughout may hold ranks or distances. A caller's own dict gets only a note."""
     rises = 0
     for entry in data.values() if reading.options.order != "score" else ():
-        if not isinstance(entry, dict):
+        if not isinstance(entry, dict | Mapping):
             return data, []
         for before, after in pairwise(entry.values()):
-            if not isinstance(before, Real) or not isinstance(after, Real) or after < before:
+            if not isinstance(before, _NUMBERS) or not isinstance(after, _NUMBERS) or after < before:
                 return data, []
             rises += before < after
     if rises and reading.options.order == "rank":

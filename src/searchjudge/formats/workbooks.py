@@ -1,7 +1,5 @@
 """The cells of a workbook's sheets."""
 
-import io
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,24 +11,21 @@ import fastexcel
 import polars as pl
 
 from searchjudge.errors import EmptyInput, InputError, Place, listed, note, quoted, remedy
-from searchjudge.formats import columns
+from searchjudge.formats import columns, strays
 from searchjudge.formats.delimited import HEADER_WITHIN, Grid, IsHeader, trimmed
 from searchjudge.formats.files import Source
 from searchjudge.formats.handmade import styled
 from searchjudge.formats.handmade.cells import MOST_COLUMNS, MOST_ROWS, Page, typed
 from searchjudge.formats.tables import located
 
-LARGEST_WORKBOOK = 2 << 30
-MOST_CELLS = 100_000_000
-
 
 class Workbook:
     """Its visible sheets that hold anything, or the one that is asked for."""
 
     def __init__(self, source: Source, only: str | None) -> None:
-        self.name, self._data = source.name, source.read()
+        self.name = source.name
         with self._errors():
-            _check_size(self.name, self._data)
+            self._data, self._true_rows = strays.drawn_in(self.name, source.read())
             self._book = fastexcel.read_excel(self._data)
         titles = self._book.sheet_names
         if only is not None and only not in titles:
@@ -88,7 +83,10 @@ class Workbook:
                 title: [(line, [typed(cell or "") for cell in cells]) for *cells, _, line in frame.iter_rows()]
                 for title, frame in self._frames.items()
             }
-        return [Page.of(title, self._place(title), each) for title, each in rows.items()]
+        return [
+            Page.of(title, self._place(title), [(self._true_rows.get(line, line), cells) for line, cells in each])
+            for title, each in rows.items()
+        ]
 
     def grids(self, is_header: IsHeader) -> list[Grid]:
         """Each sheet that has a header."""
@@ -97,17 +95,10 @@ class Workbook:
             rows = [([cell or "" for cell in cells], line) for *cells, _, line in frame.head(HEADER_WITHIN).iter_rows()]
             if (at := next((at for at, (cells, _) in enumerate(rows) if is_header(cells)), None)) is not None:
                 headers, line = rows[at]
-                found.append(
-                    Grid(
-                        headers,
-                        self._exact_scores(title, frame[at + 1 :], headers),
-                        replace(self._place(title), line=line),
-                        title,
-                    )
-                )
+                found.append(self._grid(title, headers, line, self._exact_scores(title, frame[at + 1 :], headers)))
             elif rows:
                 cells, line = max(rows, key=lambda row: _role_count(row[0]))
-                passed.append(Grid(cells, frame, replace(self._place(title), line=line), title))
+                passed.append(self._grid(title, cells, line, frame))
         for grid in passed:
             if not found or _role_count(grid.headers) > 2:  # it seems to hold data too
                 others = (
@@ -129,6 +120,10 @@ class Workbook:
             found[0].notes.append(note("left_out", f"passed over {titles}, with no header.", place=Place(self.name)))
         return found
 
+    def _grid(self, title: str, headers: list[str], line: int, frame: pl.DataFrame) -> Grid:
+        frame = frame.with_columns(pl.col("line").replace(self._true_rows)) if self._true_rows else frame
+        return Grid(headers, frame, replace(self._place(title), line=self._true_rows.get(line, line)), title)
+
     def _exact_scores(self, title: str, frame: pl.DataFrame, headers: list[str]) -> pl.DataFrame:
         """A number that is read as text keeps only nine decimals, so scores are read again as numbers."""
         for role, at in columns.roles_of(headers).items():
@@ -140,27 +135,3 @@ class Workbook:
 
 def _role_count(cells: list[str]) -> int:
     return sum(map(columns.is_known, cells))
-
-
-def _check_size(name: str, data: bytes) -> None:
-    """A workbook is read as a full rectangle of cells, so a small file can ask for any amount of memory."""
-    if not data.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > LARGEST_WORKBOOK:
-            raise InputError(
-                f"{name} expands past the limit of {LARGEST_WORKBOOK >> 30} GiB. Save the data as CSV.",
-                kind="limit",
-                place=Place(name),
-            )
-        for part in archive.namelist():
-            with archive.open(part) as xml:
-                if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', xml.read(4096)):
-                    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
-                    if width * int(corner[2]) > MOST_CELLS:
-                        raise InputError(
-                            f"a sheet reaches {corner[1].decode()}{corner[2].decode()}, past the limit of "
-                            f"{MOST_CELLS:,} cells. Delete the stray cells, or save the data as CSV.",
-                            kind="limit",
-                            place=Place(name),
-                        )

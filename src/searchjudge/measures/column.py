@@ -21,6 +21,8 @@ class Column:
     rates_runs: bool  # a count of results, or the share that is judged, says nothing of which run is better
 
     def summarise(self, values: Array, weights: Array | None = None) -> float:
+        if len(values) == 1 and self.summary != "geometric":
+            return float(values[0])
         return float(self.summarise_rows(values, weights))
 
     def summarise_rows(self, values: Array, weights: Array | None = None) -> Array:

@@ -159,7 +159,7 @@ def _find_in_portion(
         holder = starts.searchsorted(sorted_rows, "right") - 1
         is_holder = np.zeros(len(results), bool)
         is_holder[holder] = True
-        ids = joined(compress(results, is_holder.tolist()))
+        ids = joined(map(dict.keys, compress(results, is_holder.tolist())))
         place_in_dict = (sorted_rows if order is None else order[sorted_rows]) - starts[holder]
         return id_series(list(map(ids.__getitem__, (starts_of(lengths * is_holder)[holder] + place_in_dict).tolist())))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from searchjudge.errors import counted
 from searchjudge.measures.column import Column
+from searchjudge.render.columns import of_numbers, of_texts
 from searchjudge.render.ranks import pool_view
 from searchjudge.render.views import Cell, Part, View, shown, span
 from searchjudge.results.scores import Scores
@@ -46,8 +47,10 @@ def parts(scores: Scores, digits: int) -> list[Part]:
         ]
         views.append(View("By group", ["run", "group", "queries", *labels], grouped, left=2))
     if scores.show_queries:
-        each_query = [[run, query, *cells(values)] for run, query, *values in scores.to_frame().iter_rows()]
-        views.append(View("By query", ["run", "query", *labels], each_query, left=2))
+        run, query, *values = scores.to_frame()
+        numbers = (of_numbers(each.to_numpy(), places) for each, places in zip(values, decimals, strict=True))
+        columns = [of_texts(run), of_texts(query), *numbers]
+        views.append(View("By query", ["run", "query", *labels], [], left=2, columns=columns))
     if scores.pool:
         views.append(pool_view(scores.pool, scores.queries))
     return views

@@ -4,9 +4,14 @@ import html
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Context, Decimal
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from searchjudge.data.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -16,9 +21,30 @@ class Cell:
     marks: str = ""  # shown raised
 
 
+@dataclass(frozen=True)
+class Coded:
+    """A long column as its different texts, and each row's place among them. With no `codes`, each is a row."""
+
+    texts: Sequence[str | Cell]
+    codes: "Array | None" = None
+
+    def changed(self, change: Callable[[Any], str]) -> "Coded":
+        return Coded(list(map(change, self.texts)), self.codes)
+
+    def cells(self) -> Sequence[Any]:
+        if self.codes is None:
+            return self.texts
+        import numpy as np  # the command line starts without it
+
+        return np.array(self.texts, object)[self.codes].tolist()
+
+
 @dataclass
 class View:
-    """The first `left` columns hold text and the rest numbers, but for those in `words`. `caption` stands below."""
+    """The first `left` columns hold text and the rest numbers, but for those in `words`. `caption` stands below.
+
+    A long table has `columns` in place of `rows`.
+    """
 
     title: str
     headers: Sequence[str]
@@ -26,6 +52,7 @@ class View:
     left: int = 1
     caption: str = ""
     words: Sequence[int] = field(default_factory=tuple)
+    columns: Sequence[Coded] = field(default_factory=tuple)
 
     def is_text(self, column: int) -> bool:
         return column < self.left or column in self.words or column - len(self.headers) in self.words
@@ -67,14 +94,27 @@ def printable(text: str) -> str:
     )
 
 
-def _cells(view: View, escape: Callable[[str], str], bold: str, raised: str) -> list[list[str]]:
+def _escaped(view: View, escape: Callable[[str], str], bold: str, raised: str) -> tuple[list[str], list[Coded]]:
+    """The headers and the columns."""
+
     def one(cell: str | Cell) -> str:
         if isinstance(cell, str):
-            return escape(cell)
+            return cell if cell.isalnum() and cell.isascii() else escape(cell)
         text = bold.replace("@", escape(cell.text)) if cell.bold else escape(cell.text)
         return text + (raised.replace("@", escape(cell.marks)) if cell.marks else "")
 
-    return [list(map(one, row)) for row in (view.headers, *view.rows)]
+    columns = view.columns or [Coded([row[at] for row in view.rows]) for at in range(len(view.headers))]
+    return list(map(one, view.headers)), [each.changed(one) for each in columns]
+
+
+def _rows(columns: Sequence[Coded]) -> Iterator[tuple[str, ...]]:
+    return zip(*(each.cells() for each in columns), strict=True)
+
+
+def _cells(view: View, escape: Callable[[str], str], bold: str, raised: str) -> Iterator[Sequence[str]]:
+    """The headers, and then each row."""
+    headers, columns = _escaped(view, escape, bold, raised)
+    return chain([headers], _rows(columns))
 
 
 def _width(text: str) -> int:
@@ -85,20 +125,23 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
+def _padded(texts: Sequence[Any], *, flush_left: bool) -> list[str]:
+    pad = str.ljust if flush_left else str.rjust
+    if "".join(texts).isascii():
+        return list(map(pad, texts, repeat(max(map(len, texts)))))
+    width = max(map(_width, texts))
+    return [pad(text, width - _width(text) + len(text)) for text in texts]
+
+
 def as_text(part: Part) -> str:
     if isinstance(part, str):
         return printable(part)
-    rows = _cells(part, printable, "@", " @")
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    flush_left = list(map(part.is_text, range(len(widths))))
-    rows.insert(1, ["-" * width for width in widths])
-    lines = [
-        "  ".join(
-            cell + " " * (width - _width(cell)) if left else " " * (width - _width(cell)) + cell
-            for cell, width, left in zip(row, widths, flush_left, strict=True)
-        ).rstrip()
-        for row in rows
-    ]
+    headers, columns = _escaped(part, printable, "@", " @")
+    for at, column in enumerate(columns):
+        *texts, headers[at] = _padded([*column.texts, headers[at]], flush_left=part.is_text(at))
+        columns[at] = Coded(texts, column.codes)
+    rows = chain([headers, ["-" * _width(each) for each in headers]], _rows(columns))
+    lines = map(str.rstrip, map("  ".join, rows))
     return "\n".join(filter(None, [printable(part.title), *lines, printable(part.caption)]))
 
 
@@ -111,8 +154,8 @@ def as_markdown(part: Part) -> str:
     if isinstance(part, str):
         return _markdown(part)
     rows = _cells(part, _markdown, "**@**", "<sup>@</sup>")
-    rows.insert(1, [":--" if part.is_text(at) else "--:" for at in range(len(part.headers))])
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    sides = [":--" if part.is_text(at) else "--:" for at in range(len(part.headers))]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in chain([next(rows), sides], rows))
     return "\n\n".join(filter(None, [part.title and f"**{_markdown(part.title)}**", table, _markdown(part.caption)]))
 
 
@@ -170,7 +213,7 @@ def as_latex(part: Part) -> str:
     opening = [
         r"\begin{table}[htbp]",
         r"\centering",
-        *([r"\small"] if len(part.rows) > 25 else []),
+        *([r"\small"] if len(rows) > 25 else []),
         *([rf"\caption{{{caption}}}"] if caption else []),
     ]
     body = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
