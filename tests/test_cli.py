@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,8 @@ import pytest
 from samples import COMMAND, SHEET, qrels_text, random_case, run_text
 
 import searchjudge as sj
+from searchjudge.cli.shared import JOBS
+from searchjudge.cli.shared import cli as commands
 from searchjudge.formats.files import replacing
 from searchjudge.render.views import shown
 
@@ -135,3 +138,38 @@ def test_a_failed_write_keeps_the_old_file(write):
         file.write(b"half")
         raise KeyError
     assert path.read_text() == "before" and os.listdir(path.parent) == ["old"]
+
+
+SLOW_MEASURE = """
+import time
+import searchjudge as sj
+import searchjudge.cli.bar
+
+@sj.measure("Slow")
+def slow(hits):
+    "It takes its time."
+    time.sleep(searchjudge.cli.bar.QUIET_SECONDS + 1)
+    return hits.sum()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_a_long_command_shows_progress_on_a_terminal_alone(write, on_terminal):
+    files = [write("qrels", "q 0 a 1\n"), *(write(name, "q Q0 a 1 1.0 t\n") for name in ("one", "two"))]
+    command = [sys.executable, "-m", "searchjudge", "eval", *files, "--plugin", write("slow.py", SLOW_MEASURE)]
+    ours, theirs = os.openpty() if on_terminal else os.pipe()
+    printed = subprocess.check_output(
+        [*command, "-m", "Slow", "--format", "csv"], stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    )
+    os.write(theirs, b".")
+    shown = os.read(ours, 1 << 16)
+    os.close(ours), os.close(theirs)
+    assert printed.decode().split() == ["run,Slow", "one,1.0", "two,1.0"]
+    assert b"Going through the runs" in shown if on_terminal else shown == b"."
+
+
+def test_help_groups_every_command_by_job(cli):
+    shown = cli("--help").out
+    assert all(f"\n{job}:\n" in shown for job in JOBS)
+    assert sorted(re.findall(r"(?m)^  ([a-z][a-z-]*)  ", shown)) == sorted(commands.commands)

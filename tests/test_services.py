@@ -1,18 +1,22 @@
 """Where a service behaves in a way of its own, on stand-ins on loopback."""
 
 import json
+import shutil
 import ssl
 import subprocess
+import sys
 import threading
 import time
-from pathlib import PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 from servers import Handler, Server, stand_in
 
 import searchjudge as sj
 from searchjudge.cli import with_wildcards
-from searchjudge.disk import database_uri
+from searchjudge.disk import database_uri, is_on_network
+from searchjudge.study.store import Store
 
 HITS = {"hits": {"total": {"value": 1}, "hits": [{"_id": "a"}]}}
 
@@ -191,3 +195,75 @@ def test_wildcards_are_expanded_for_windows(write, monkeypatch):
     write("a.run", "")
     typed = ["*.run", "-m", "P@5", "--dataset", "x", "qrels", "*.run"]
     assert with_wildcards(typed) == ["a.run", "b.run", *typed[1:]]
+
+
+def mount(monkeypatch, *disks):
+    found = [SimpleNamespace(mountpoint=str(at), fstype=kind, opts=opts) for at, kind, opts in disks]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: found)
+
+
+def test_a_study_on_a_network_drive_can_be_read_and_not_changed(tmp_path, monkeypatch):
+    shutil.copy(Path(__file__).parent / "studies/v1.db", study := tmp_path / "old.db")
+    before = study.read_bytes()
+    mount(monkeypatch, ("/", "ext4", "rw"), (tmp_path, "nfs4", "rw"))
+    assert len(sj.read_judgments(study)) == 29
+    for change in (
+        lambda: sj.pool({"q": ["a"]}, tmp_path / "new.db"),
+        lambda: sj.pool({"q": ["a"]}, study),
+        lambda: sj.judge(study, port=0),
+        lambda: sj.open_workbench([study]),
+    ):
+        with pytest.raises(sj.InputError, match="network drive"):
+            change()
+    assert list(tmp_path.iterdir()) == [study] and study.read_bytes() == before
+
+
+def test_the_nearest_mount_says_where_a_file_is(monkeypatch):
+    mount(monkeypatch, ("/home", "nfs", "rw"), ("/home/scratch", "xfs", "rw"), ("Z:/", "NTFS", "rw,remote"))
+    assert is_on_network(PurePosixPath("/home/a.db")) and not is_on_network(PurePosixPath("/home/scratch/a.db"))
+    assert is_on_network(PureWindowsPath("Z:/a.db")) and is_on_network(PureWindowsPath("//server/share/a.db"))
+    assert not is_on_network(PureWindowsPath("//?/C:/a.db")) and not is_on_network(PurePosixPath("/homework/a.db"))
+
+
+def test_a_study_asks_macos_to_flush_to_the_disk_itself(tmp_path):
+    with Store(tmp_path / "study.db", create=True) as study:
+        assert (study.value("PRAGMA fullfsync"), study.value("PRAGMA synchronous")) == (1, 2)
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(tmp_path):
+    program = """
+import mimetypes, sys, urllib.request
+mimetypes.add_type("text/plain", ".js")
+mimetypes.add_type("text/plain", ".css")
+import searchjudge as sj
+sj.pool({"q": ["a"]}, sys.argv[1])
+with sj.judge(sys.argv[1], port=0) as server:
+    for name in ("workbench/index.js", "workbench/workbench.css"):
+        print(urllib.request.urlopen(f"{server.url}static/{name}").headers.get_content_type())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "study.db"], text=True)
+    assert printed.split() == ["text/javascript", "text/css"]
+
+
+def test_the_chooser_loads_scipy_while_nothing_waits_on_its_input(tmp_path):
+    """On Windows, loading it hangs for as long as another thread is reading standard input."""
+    program = """
+import sys
+from searchjudge.web import worker
+
+class Input:
+    def __iter__(self):
+        import threading
+        assert threading.current_thread() is threading.main_thread()
+        yield "{}"
+        print("scipy.sparse" in sys.modules)
+
+sys.stdin = Input()
+worker.main("chooser", sys.argv[1])
+"""
+    runs = {name: {query: [f"{name}{at}" for at in range(10)] for query in range(30)} for name in "ab"}
+    sj.pool(runs, study := tmp_path / "study.db", strategy="adaptive", budget=400)
+    with Store(study) as opened:
+        assert opened.setting("budget")
+    printed = subprocess.check_output([sys.executable, "-c", program, study], text=True)
+    assert printed.splitlines()[-1] == "True"

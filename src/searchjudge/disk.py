@@ -14,6 +14,8 @@ from searchjudge.errors import InputError, Place
 
 FilePath = str | os.PathLike[str]
 
+_NETWORK_SYSTEMS = "nfs nfs4 cifs smb3 smbfs afs afpfs webdav davfs fuse.sshfs fuse.rclone".split()
+
 
 def database_uri(path: PurePath) -> str:
     """SQLite takes no host, so that of a Windows share goes into the path."""
@@ -78,3 +80,14 @@ def read_text(path: FilePath) -> str:
         raise InputError(
             f"{path} is not UTF-8 text. Save it in that encoding.", kind="unreadable", place=Place(str(path))
         ) from None
+
+
+def is_on_network(path: PurePath) -> bool:
+    """Whether a full path is known to lie on another machine's disk."""
+    import psutil
+
+    if path.drive.startswith("\\\\") and not path.drive.endswith(":"):  # a Windows share
+        return True
+    holding = [each for each in psutil.disk_partitions(all=True) if path.is_relative_to(each.mountpoint)]
+    disk = max(reversed(holding), key=lambda each: len(each.mountpoint), default=None)
+    return disk is not None and (disk.fstype in _NETWORK_SYSTEMS or "remote" in disk.opts.split(","))

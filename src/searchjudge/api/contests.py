@@ -89,7 +89,7 @@ class Entry:
         inputs = load(
             self.judgments,
             self.runs,
-            Reading(options_for(self._parsed, self.options)),
+            Reading(options_for(self.parsed, self.options)),
             queries=self.queries,
             docs=self.docs,
             fill_with_labels=not ppi and self.unjudged != "estimate",
@@ -106,7 +106,7 @@ class Entry:
         contest = Contest(
             inputs.judgments,
             runs,
-            measures_for(inputs.judgments, self.measures, self._parsed, self.usual[1]),
+            measures_for(inputs.judgments, self.measures, self.parsed, self.usual[1]),
             unjudged=self.unjudged,
             ties=self.ties,
             labels=inputs.dataset.labels,
@@ -117,7 +117,7 @@ class Entry:
         return contest, groups_of(inputs, self.groups)
 
     @cached_property
-    def _parsed(self) -> list[Measure]:
+    def parsed(self) -> list[Measure]:
         return parse_all(self.measures, self.usual[0])
 
 

@@ -16,6 +16,7 @@ from searchjudge.inputs.fusing import with_scores
 from searchjudge.inputs.outputs import guard
 from searchjudge.inputs.texts import described
 from searchjudge.measures.names import Names
+from searchjudge.measures.registry import reach_of
 from searchjudge.ranking.fusion import Recipe
 from searchjudge.render.tuning import parts
 from searchjudge.render.views import Part
@@ -132,7 +133,7 @@ def tune(
     guard(output, entry.inputs, force=True)
     if recipe:
         inputs = entry.loaded()
-        fused, mixes = mixed(inputs.judgments, with_scores(inputs.runs, recipe), recipe, step)
+        fused, mixes = mixed(inputs.judgments, with_scores(inputs.runs, recipe), recipe, step, reach_of(entry.parsed))
         contest, grouped = entry.contest_of(inputs, [*inputs.runs, *fused])
     else:
         inputs, contest, grouped = entry.contest()

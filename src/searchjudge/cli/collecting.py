@@ -13,6 +13,7 @@ from searchjudge.cli import shared
 from searchjudge.cli.judging import scale
 from searchjudge.cli.shared import cli, flag, option, show
 from searchjudge.errors import Note, counted, listed
+from searchjudge.progress import step
 
 pacing = shared.together(
     option("--concurrency", type=shared.positive, help="Requests at a time."),
@@ -24,8 +25,8 @@ pacing = shared.together(
 
 def _with_progress(call: Callable[..., Any], what: str) -> Callable[..., Any]:
     def wrapped(**options: Any) -> Any:
-        with shared.progress(what) as progress:
-            return call(progress=progress, **{key: value for key, value in options.items() if value is not None})
+        with step(what) as asking:
+            return call(progress=asking.reach, **{key: value for key, value in options.items() if value is not None})
 
     return wrapped
 

@@ -19,7 +19,7 @@ allow_images = option(
 
 def announce(links: dict[str, str], notes: list[Note]) -> None:
     for name, link in links.items():
-        print(f"{printable(name)}: {link}", flush=True)
+        shared.say(f"{printable(name)}: {link}")
     shared.tell_notes(notes)
 
 

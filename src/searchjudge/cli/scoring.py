@@ -1,6 +1,5 @@
 """Commands that say how good a run is."""
 
-import sys
 from typing import Any
 
 import click
@@ -164,5 +163,5 @@ def _unsupported(*names: str) -> shared.Decorator:
 def trec_eval(no_summary: bool, **options: Any) -> None:
     """trec_eval's own flags and output."""
     printed = sj.trec_eval(summary=not no_summary, **options)
-    sys.stdout.write(printed.text)
+    shared.say(printed.text, end="")
     shared.tell_notes(printed.notes)

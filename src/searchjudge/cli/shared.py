@@ -1,9 +1,7 @@
 """The options that commands share, and printing. Nothing here imports a heavy library."""
 
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -12,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from searchjudge import choices
+from searchjudge.cli import bar
 from searchjudge.cli.voice import Terminal
 from searchjudge.disk import refuse_database
 from searchjudge.errors import InputError, Note, Place
@@ -49,7 +48,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with bar.showing():
+                return super().invoke(ctx)
         except InputError as error:
             tell(f"Error: {error.message.worded(Terminal(self.commands, ctx.invoked_subcommand))}")
             return BAD_INPUT
@@ -298,7 +298,13 @@ def voice() -> Terminal:
     return Terminal(cli.commands, click.get_current_context().info_name)
 
 
+def say(text: str, end: str = "\n") -> None:
+    bar.end()
+    print(text, end=end, flush=True)
+
+
 def tell(message: str) -> None:
+    bar.end()
     print(printable(message), file=sys.stderr)
 
 
@@ -312,18 +318,6 @@ def show(
 ) -> Any:
     """Make a library call, and print its result and its notes."""
     result = call(*arguments, **options)
-    print(result.render(format, digits, voice=voice()), flush=True)
+    say(result.render(format, digits, voice=voice()))
     tell_notes(result.notes)
     return result
-
-
-@contextmanager
-def progress(what: str) -> Iterator[Callable[[int, int], None]]:
-    """A progress bar on a terminal, moved by calling it with the work done and the total."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not os.isatty(2)) as bar:
-        task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -76,8 +76,7 @@ def descending(starts: Array, values: Array) -> Array | None:
     if lengths.min() == lengths.max():
         return ((-values).reshape(len(lengths), -1).argsort() + starts[:-1, None]).ravel()
     order = (-values).argsort()
-    groups = np.arange(len(lengths), dtype=np.min_scalar_type(len(lengths))).repeat(lengths)
-    return order[groups[order].argsort(kind="stable")]
+    return order[order_of(np.arange(len(lengths)).repeat(lengths)[order])]
 
 
 def order_of(keys: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.choices import Conflicts
-from searchjudge.data.index import encode
+from searchjudge.data.index import all_differ, encode
 from searchjudge.data.judgments import Judgments, Subtopics
 from searchjudge.data.places import place_of
 from searchjudge.errors import InputError, Kind, Place, counted, note, quoted, remedy
@@ -95,6 +95,8 @@ def settled(rows: pl.DataFrame, rule: Conflicts, *, by_subtopic: bool) -> tuple[
 def without_repeats(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
     """One row for each pair and assessor. Two different grades from one assessor are an error."""
     within = [*within, *(name for name in ("assessor", "ruling") if name in rows.columns)]
+    if all_differ(rows.select(within).hash_rows()):
+        return rows
     if rows["source"].n_unique() > 1:  # a later file may fill in what an earlier one left pooled but unjudged
         grade = pl.col("grade")
         rows = rows.filter((grade.max().over([*within, "source"]) >= 0) | (grade.max().over(within) < 0))

@@ -1,7 +1,7 @@
 """A run: one system's ranked results for many queries, handed out a block of whole queries at a time."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,6 +13,7 @@ import polars as pl
 from searchjudge.data.arrays import Array, descending, distinct, floats, in_threads, joined, spans, starts_of
 from searchjudge.data.index import grouped, hash_ids, pair_keys
 from searchjudge.errors import InputError, Note, quoted
+from searchjudge.progress import counting
 
 T = TypeVar("T")
 Respell = Callable[[pl.Series], pl.Series]
@@ -63,14 +64,25 @@ class Block:
         docs = self.docs.gather(rows) + ""  # copied, so that they keep no block in memory
         return Block(self.queries.filter(chosen), starts_of(lengths), docs, self.scores[rows], self.hashes[rows], 0)
 
+    def head(self, depth: int) -> "Block":
+        """The first results of each query, and those that tie with the last."""
+        query, rows = self._reaching(np.minimum(np.diff(self.starts), depth))
+        starts = starts_of(np.bincount(query, minlength=len(self.queries)))
+        return Block(self.queries, starts, self.docs.gather(rows), self.scores[rows], self.hashes[rows], self.repeats)
+
+    def _reaching(self, counts: Array) -> tuple[Array, Array]:
+        """The query and the row of each result that scores as high as the last of so many for its query."""
+        query = np.arange(len(counts)).repeat(np.diff(self.starts))
+        last = self.scores[np.maximum(self.starts[:-1] + counts - 1, 0)] if len(query) else np.zeros(len(counts))
+        rows = (self.scores >= last[query]).nonzero()[0]
+        return query[rows], rows
+
     def top(self, depth: int | None, *, with_ties: bool = False, copies: bool = False) -> pl.DataFrame:
         """The first results of each query in their final order. If asked, also ties with the last, and later copies."""
         lengths = np.diff(self.starts)
         shown = lengths if depth is None else np.minimum(lengths, depth)
-        query = np.arange(len(lengths)).repeat(lengths)
-        last = self.scores[np.maximum(self.starts[:-1] + shown - 1, 0)] if len(query) else np.zeros(len(lengths))
-        rows = (self.scores >= last[query]).nonzero()[0]
-        query, scores = query[rows], self.scores[rows]
+        query, rows = self._reaching(shown)
+        scores = self.scores[rows]
         frame = pl.DataFrame({"place": query, "doc": self.docs.gather(rows), "score": scores})
         if ((scores[1:] == scores[:-1]) & (query[1:] == query[:-1])).any():
             frame = frame.sort("place", "score", "doc", descending=[False, True, True])
@@ -287,6 +299,10 @@ class RunWithoutSelf(Run):
             )
 
         return self._run.scan(without)
+
+
+def each_run(work: Callable[[Run], T], runs: Sequence[Run]) -> Iterable[T]:
+    return counting("Going through the runs", in_threads(work, runs), len(runs))
 
 
 def portions(starts: Array, share: int = 1) -> Iterator[slice]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, RULING, merge
-from searchjudge.data.runs import Run
+from searchjudge.data.runs import HeldRun, Run, each_run
 from searchjudge.errors import InputError, note
 from searchjudge.evaluation.matching import matched
 from searchjudge.measures.registry import Measure
@@ -73,7 +74,7 @@ def survival_of(
     """How often each run wins when one assessor's grades are drawn for each query."""
     if len(runs) < 2:
         raise InputError("To see whether the winner survives, give two runs or more.", kind="missing")
-    column, rankings = measure.column, [matched(merged, run).ranked for run in runs]
+    column, rankings = measure.column, list(each_run(lambda run: matched(merged, run).ranked, runs))
     values, judged = [], []
     for own in votes.partition_by("assessor"):
         rows, grades = merged.rows_of(own), merged.grades.copy()
@@ -102,7 +103,13 @@ def orders_of(
     sets = {name: merge(name, own.select(*PAIR, "grade")) for (name,), own in everyone.group_by("assessor")}
     if any(each.a == MERGED for each in pairs):
         sets[MERGED] = merge(MERGED, people)
-    values = {name: np.array([measure(join(own, run).ranked) for run in runs]) for name, own in sets.items()}
+
+    def under_each(run: Run) -> list[Array]:
+        held = HeldRun(run)
+        return [measure(join(own, held).ranked) for own in sets.values()]
+
+    by_run = list(each_run(under_each, runs))
+    values = {name: np.array([each[at] for each in by_run]) for at, name in enumerate(sets)}
     found, column = [], measure.column
     for pair in pairs:
         shared = sets[pair.a].queries.filter(sets[pair.b].place_of(sets[pair.a].queries) >= 0)

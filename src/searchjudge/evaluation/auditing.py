@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, in_threads, ratio
+from searchjudge.data.arrays import Array, ratio
 from searchjudge.data.index import encode
 from searchjudge.data.judgments import Judgments
-from searchjudge.data.runs import Run
+from searchjudge.data.runs import Run, each_run
 from searchjudge.evaluation.notes import notes_on
 from searchjudge.evaluation.scoring import measure_runs, rankings_of
 from searchjudge.measures.coverage import judged_share
@@ -43,8 +43,8 @@ def audit_of(judgments: Judgments, runs: Sequence[Run], measure: Measure, teams:
         table |= {f"only_{who}_found": found, f"score_without_{who}": score, f"place_without_{who}": place}
     losses = ratio(column.merit(means - table["score_without_team"]), np.abs(means))
 
-    tops = in_threads(lambda run: run.top(depth), runs)
-    pool = Pool.of([top.filter(judgments.place_of(top["query"]) >= 0) for top in tops], depth)
+    tops = each_run(lambda run: run.top(depth), runs)
+    pool = Pool.of([top.filter(judgments.places_in(top) >= 0) for top in tops], depth)
     return Audit(
         column.label,
         depth,

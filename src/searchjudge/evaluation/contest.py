@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from searchjudge.choices import Guess, Ties, Unjudged
-from searchjudge.data.arrays import Array, in_threads
+from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import Judgments
-from searchjudge.data.runs import Run
+from searchjudge.data.runs import Run, each_run
 from searchjudge.errors import InputError, Note, listed, note, one_of, quoted, remedy
 from searchjudge.evaluation.notes import notes_on
 from searchjudge.evaluation.passages import with_chunks
@@ -177,7 +177,7 @@ class Contest:
 
     @cached_property
     def tops(self) -> list[pl.DataFrame]:
-        return list(in_threads(lambda run: run.top(self.depth, with_ties=self.average), self.runs))
+        return list(each_run(lambda run: run.top(self.depth, with_ties=self.average), self.runs))
 
     @cached_property
     def top_sizes(self) -> Array:

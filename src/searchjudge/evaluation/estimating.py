@@ -17,6 +17,7 @@ from searchjudge.measures.registry import Measure, reach_of
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
 from searchjudge.pooling.model import GradeModel
 from searchjudge.pooling.sampling import ENOUGH, LEAST_ROUND, Sample, importance, sample_of
+from searchjudge.progress import counting
 from searchjudge.ranking.hits import Ranked
 from searchjudge.statistics.bounds import Holes
 
@@ -188,7 +189,8 @@ def _average_over(
         for values, ranked in zip(drawn, (each.regraded(filled) for each in rankings), strict=True):
             values[:, draw] = [each(ranked) for each in measures]
 
-    list((in_threads if len(judgments) > 20_000 else map)(score, range(len(draws))))
+    scored = (in_threads if len(judgments) > 20_000 else map)(score, range(len(draws)))
+    list(counting("Scoring the draws", scored, len(draws)))
     for run, of_run in zip(measured, drawn, strict=True):
         assert run.samples is not None
         for each, samples in zip(measures, of_run, strict=True):

@@ -1,5 +1,6 @@
 """Rank-biased overlap between two runs, which needs no judgments."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,8 @@ def overlap_of(runs: Sequence[Run], p: float, depth: int | None) -> tuple[dict[s
     """Each query's overlap, and notes."""
     if len(runs) != 2:
         raise InputError(f"Overlap is between two runs, but there are {len(runs)}: {listed(run.name for run in runs)}.")
-    first, second = (run.top(depth) for run in runs)
+    felt = math.ceil(math.log(1e-17) / math.log(p))  # all deeper ranks together weigh less than a rounding error
+    first, second = (run.top(min(depth or felt, felt)).drop("score") for run in runs)
     values = dict(rank_biased_overlap(first, second, p).iter_rows())
     shared = first["query"].n_unique() + second["query"].n_unique() - len(values)
     if not shared:

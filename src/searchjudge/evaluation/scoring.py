@@ -7,9 +7,9 @@ from typing import get_args
 import polars as pl
 
 from searchjudge.choices import Ties
-from searchjudge.data.arrays import Array, in_threads
+from searchjudge.data.arrays import Array
 from searchjudge.data.judgments import UNLISTED, Judgments
-from searchjudge.data.runs import MappingRun, Run
+from searchjudge.data.runs import MappingRun, Run, each_run
 from searchjudge.errors import InputError, one_of
 from searchjudge.evaluation.matching import matched
 from searchjudge.measures.registry import DEFINITIONS, Measure
@@ -61,7 +61,7 @@ def measure_runs(
     def one(run: Run) -> MeasuredRun:
         return measure_run(run.name, matched(judgments, run, average=average), measures)
 
-    return list(map(one, runs) if isinstance(runs[0], MappingRun) else in_threads(one, runs))
+    return list(map(one, runs) if isinstance(runs[0], MappingRun) else each_run(one, runs))
 
 
 def measure_with_holes(
@@ -74,7 +74,7 @@ def measure_with_holes(
         whole = joined.ranked
         return whole, measure_run(run.name, replace(joined, ranked=whole.where(whole.grade > UNLISTED)), measures)
 
-    rankings, measured = zip(*in_threads(one, runs), strict=True)
+    rankings, measured = zip(*each_run(one, runs), strict=True)
     return list(rankings), list(measured)
 
 
@@ -89,7 +89,7 @@ def measure_with_tops(
         top = top.select("query", pl.col("doc") + "", pl.col("rank").cast(pl.Int32))  # a copy keeps no block in memory
         return top, measure_run(run.name, joined, measures)
 
-    tops, measured = zip(*in_threads(one, runs), strict=True)
+    tops, measured = zip(*each_run(one, runs), strict=True)
     return list(tops), list(measured)
 
 

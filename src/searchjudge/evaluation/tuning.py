@@ -18,8 +18,10 @@ from searchjudge.statistics.verdicts import NEEDS_JUDGING, Method, decide
 Mixes = dict[str, dict[str, float]]  # by name, the weight of each run
 
 
-def mixed(judgments: Judgments, runs: Sequence[Run], recipe: Recipe, step: float | None) -> tuple[list[Run], Mixes]:
-    """A fused run for each mix of these."""
+def mixed(
+    judgments: Judgments, runs: Sequence[Run], recipe: Recipe, step: float | None, reach: float
+) -> tuple[list[Run], Mixes]:
+    """A fused run for each mix of these, as deep as the measure's `reach` and the bounds look."""
     if judgments.evidence is not None:
         first = remedy("To make runs to choose among", command="fuse", runs=None, output=None)
         raise InputError("does not go with gold that is evidence.", first, subject="fuse")
@@ -29,7 +31,7 @@ def mixed(judgments: Judgments, runs: Sequence[Run], recipe: Recipe, step: float
     for weights in grid:
         mix = {run.name: weight for run, weight in zip(runs, weights.tolist(), strict=True)}
         name = " + ".join(f"{weight:.3g} {run}" for run, weight in mix.items())
-        fused.append(FusedRun(name, fusion, weights, candidates))
+        fused.append(FusedRun(name, fusion, weights, candidates, max(int(reach), 10) if np.isfinite(reach) else 0))
         mixes[name] = mix
     return fused, mixes
 

@@ -15,6 +15,7 @@ import numpy as np
 from searchjudge.disk import is_database, is_side_file, open_plain, refuse_database
 from searchjudge.errors import InputError, Place, remedy
 from searchjudge.formats import packing
+from searchjudge.progress import step
 
 Key = Callable[[bytes], object]  # of a line
 
@@ -155,10 +156,15 @@ class Source:
     @cached_property
     def is_long(self) -> bool:
         """Whether it holds more than a block."""
-        if os.path.getsize(self.path) > BLOCK_BYTES:
-            return True
+        if not self._is_packed:
+            return os.path.getsize(self.path) > BLOCK_BYTES
         with self.open() as stream:
-            return not isinstance(stream, io.BufferedReader) and len(stream.read(BLOCK_BYTES + 1)) > BLOCK_BYTES
+            return len(stream.read(BLOCK_BYTES + 1)) > BLOCK_BYTES
+
+    @cached_property
+    def _is_packed(self) -> bool:
+        with self._errors(), open_plain(self.path) as raw:
+            return bool(packing.packing_of(raw))
 
     @cached_property
     def line_end(self) -> bytes:
@@ -190,10 +196,12 @@ class Source:
 
     def blocks(self, key: Key | None = None) -> Iterator[bytes]:
         """The text as blocks of whole lines. Neighbouring lines with the same `key` stay in one block."""
-        with self.open() as stream:
+        with self.open() as stream, step(f"Reading {os.path.basename(self.name)}") as reading:
+            reading.total = None if self._is_packed else os.path.getsize(self.path)
             held: list[bytes] = []
             offset = unfinished = 0  # the bytes before the line that is being read, and that line's bytes so far
             while data := stream.read(BLOCK_BYTES):
+                reading.done += len(data)
                 data = data.replace(b"\r", b"\n") if self.line_end == b"\r" else data
                 end = data.rfind(b"\n") + 1
                 if unfinished + (data.find(b"\n") if end else len(data)) > LONGEST_LINE:

@@ -10,7 +10,7 @@ from searchjudge.errors import InputError, Place
 LARGEST_WORKBOOK = 2 << 30
 MOST_CELLS = 100_000_000
 _WIDEST_GAP = {"rows": 100, "columns": 10}  # a layout that was made by hand has none wider
-_SMALL = 100_000  # a rectangle of so many cells costs nothing, and a sheet of so many bytes little to search
+_SMALL = 100_000  # bytes. A larger sheet is taken at its word about its size, and a smaller one is searched
 _REFERENCE = re.compile(rb'(<(?:\w+:)?(?:c|row|hyperlink)\b[^>]*? r(?:ef)?=")([A-Z]{0,3})(\d{1,9})"')
 _CORNER = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
@@ -24,7 +24,8 @@ def drawn_in(name: str, data: bytes) -> tuple[bytes, dict[int, int]]:
             problem = f"{name} expands past the limit of {LARGEST_WORKBOOK >> 30} GiB. Save the data as CSV."
             raise InputError(problem, kind="limit", place=Place(name))
         sheets = [part for part in archive.infolist() if re.search(r"worksheets/[^/]+\.xml$", part.filename)]
-        if not any(_area(archive, part) > max(_SMALL, part.file_size) for part in sheets):
+        # A cell takes some thirty bytes, so a sheet with more places than bytes is nearly all empty.
+        if not any(_area(archive, part) > part.file_size for part in sheets):
             return data, {}
         parts = {part.filename: archive.read(part) for part in archive.infolist()}
     taken = {part.filename: _taken(parts[part.filename]) for part in sheets}

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from searchjudge.data.headers import SHOWN
+from searchjudge.data.index import all_differ
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR, without_repeats
 from searchjudge.data.runs import ORDER, Run
@@ -198,10 +199,19 @@ def rows_of_run(run: Run) -> tuple[pl.DataFrame, int]:
     frame = frame if run.has_scores else frame.drop("score")
     if details is not None:
         kept = [name for name in ("score", "distance") if name in details.columns and name not in frame.columns]
-        nth = pl.int_range(pl.len()).over(PAIR).alias("nth")  # a document's chunks each have their own text
-        in_order = details.sort(ORDER, descending=True, maintain_order=True) if ORDER in details.columns else details
-        extra = in_order.select(*PAIR, nth, *kept, *_others(details))
-        frame = frame.with_columns(nth).join(extra, on=[*PAIR, "nth"], how="left", maintain_order="left").drop("nth")
+        frame = _beside(frame, details, [*kept, *_others(details)])
     if run.empty:
         frame = pl.concat([frame, pl.DataFrame({"query": run.empty})], how="diagonal")
     return frame.select(pl.lit(run.name).alias("run"), pl.all()), sum(repeats)
+
+
+def _beside(results: pl.DataFrame, details: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The results with those columns of the rows that they were read from."""
+    if not names:
+        return results
+    if results.select(PAIR).equals(details.select(PAIR)) and all_differ(results.select(PAIR).hash_rows()):
+        return results.hstack(details.select(names))
+    nth = pl.int_range(pl.len()).over(PAIR).alias("nth")  # a document's chunks each have their own text
+    in_order = details.sort(ORDER, descending=True, maintain_order=True) if ORDER in details.columns else details
+    extra = in_order.select(*PAIR, nth, *names)
+    return results.with_columns(nth).join(extra, on=[*PAIR, "nth"], how="left", maintain_order="left").drop("nth")

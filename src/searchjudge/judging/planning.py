@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from searchjudge.choices import Strategy
-from searchjudge.data.arrays import Array, in_threads
+from searchjudge.data.arrays import Array
 from searchjudge.data.merging import PAIR
+from searchjudge.data.runs import each_run
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note, at_least, counted, listed, note, one_of, remedy
 from searchjudge.inputs.loading import Inputs
@@ -60,7 +61,7 @@ class Plan:
 def plan(inputs: Inputs, request: Request, again: pl.DataFrame) -> Plan:
     """`again` are judged pairs to offer once more, whose new grades are to replace the old."""
     reach = request.depth * LOOK_DEEPER if request.study or request.strategy == "adaptive" else request.depth
-    tops, notes = _of_listed_queries(list(in_threads(lambda run: run.top(reach), inputs.runs)), inputs.dataset.queries)
+    tops, notes = _of_listed_queries(list(each_run(lambda run: run.top(reach), inputs.runs)), inputs.dataset.queries)
     if (catalogue := inputs.judgments.catalogue) is not None:
         tops = [top.filter(pl.col("doc").is_in(catalogue.implode())) for top in tops]
     pool = Pool.of(tops, request.depth)

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from searchjudge.data.arrays import Array, places
 from searchjudge.pooling.model import GradeModel, density
+from searchjudge.progress import counting
 
 
 class _Forecast:
@@ -74,7 +75,8 @@ def most_telling(model: GradeModel, budget: int, pending: Array, seed: int) -> A
     free_counts = np.bincount(model.pool.query, is_free).astype(np.int64)
     offer_counts = _offer_counts(free_counts, budget)
     offers, worths = [], []
-    for query in free_counts.nonzero()[0].tolist():
+    queries = free_counts.nonzero()[0].tolist()
+    for query in counting("Choosing pairs", queries, len(queries)):
         rows = model.slices[query]
         belief, left = _Belief(forecast, query, stakes), is_free[rows].copy()
         tie_breaker, is_untouched = 1 + 1e-6 * rng.random(len(left)), bool(left.all())

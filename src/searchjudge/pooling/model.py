@@ -17,6 +17,7 @@ from scipy.special import ndtr
 from searchjudge.data.arrays import Array, in_threads, spans, starts_of
 from searchjudge.data.runs import portions
 from searchjudge.pooling.candidates import Pool
+from searchjudge.progress import counting
 
 MOST_LEVELS = 11
 MOST_DIRECTIONS = 40  # the runs' rankings are reduced to this many patterns
@@ -119,7 +120,7 @@ class GradeModel:
             self.own_covariance[trials.queries] = covariance
             own_mean[trials.queries] = (covariance @ (across @ trials.shift[..., None]))[..., 0]
 
-        for turn in range(ROUNDS + 1):
+        for turn in counting("Learning from the grades", range(ROUNDS + 1), ROUNDS + 1):
             if turn:
                 list(in_threads(lambda trials: condition(self._updated(trials)), batches))
             learned = np.diag(own) * len(own_mean) - own[:, None] * self.own_covariance.sum(axis=0) * own

@@ -163,15 +163,21 @@ class Fusion:
 
 
 class FusedRun(Run):
-    """It is worked out anew for each scan, from `candidates` if those are kept for many weights."""
+    """It is worked out anew for each scan, from `candidates` if those are kept for many weights.
 
-    def __init__(self, name: str, fusion: Fusion, weights: Array, candidates: Sequence[Candidates] = ()) -> None:
+    With a `depth`, it ends there.
+    """
+
+    def __init__(
+        self, name: str, fusion: Fusion, weights: Array, candidates: Sequence[Candidates] = (), depth: int = 0
+    ) -> None:
         super().__init__(name, fusion.runs[0].spelling)
-        self._fusion, self._weights, self._candidates = fusion, weights, candidates
+        self._fusion, self._weights, self._candidates, self._depth = fusion, weights, candidates, depth
         recorded = pl.Series([query for run in fusion.runs for query in run.empty], dtype=pl.String)
         self.empty = recorded.filter(~recorded.is_in(fusion.queries.implode())).unique(maintain_order=True).to_list()
         self.from_chunks = any(run.from_chunks for run in fusion.runs)
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         method = self._fusion.recipe.method
-        return [work(each.fused(self._weights, method)) for each in self._candidates or self._fusion.candidates()]
+        blocks = (each.fused(self._weights, method) for each in self._candidates or self._fusion.candidates())
+        return [work(block.head(self._depth) if self._depth else block) for block in blocks]

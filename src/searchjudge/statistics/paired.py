@@ -1,11 +1,12 @@
 """Paired tests and corrections. Differences have a row for each comparison and a column for each query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from searchjudge.data.arrays import Array
+from searchjudge.progress import counting
 
 FEWEST = 6  # with fewer differences than this, no pattern of signs is rarer than 1 in 20
 NOISE = 1e-12  # a smaller difference is rounding error
@@ -94,7 +95,7 @@ def _tail(diffs: Array, seed: int) -> Array:
     rng, total = np.random.default_rng(seed), np.zeros(len(diffs))
     for _, size in _batches(_TAIL_DRAWS, 100_000 // diffs.shape[1]):
         uniform = rng.random((size, diffs.shape[1]), np.float32)
-        for at in range(len(diffs)):
+        for at in counting("Testing", range(len(diffs)), len(diffs)):
             flipped = (uniform < chance[at]) @ sizes[at]
             total[at] += np.exp(tilt[at] * flipped[flipped <= limit[at] + 1e-9] + base[at]).sum()
     return np.maximum(2 * total / _TAIL_DRAWS, np.finfo(float).tiny)
@@ -123,9 +124,10 @@ def tukey(mean: Array, ranges: Array) -> Array:
     return (len(ranges) - ranges.searchsorted(np.abs(mean) - NOISE) + 1) / (len(ranges) + 1)
 
 
-def _batches(total: int, size: int) -> Iterator[tuple[int, int]]:
+def _batches(total: int, size: int) -> Iterable[tuple[int, int]]:
     size = max(size, 1)
-    return ((first, min(size, total - first)) for first in range(0, total, size))
+    batches = [(first, min(size, total - first)) for first in range(0, total, size)]
+    return counting("Testing", batches, len(batches))
 
 
 def corrected(p: Array, method: str) -> Array:

@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
-from searchjudge.disk import database_uri
+from searchjudge.disk import database_uri, is_on_network
 from searchjudge.errors import InputError, Place, remedy
 
 APPLICATION_ID = 0x534A5544  # "SJUD"
@@ -51,7 +51,10 @@ class Database:
             raise InputError(
                 f"A study needs SQLite 3.31 or later, but this Python has {sqlite3.sqlite_version}.", kind="storage"
             )
-        self.read_only, access = _is_read_only(self.file), ""
+        self._is_remote = is_on_network(self.file)  # SQLite's log needs memory that all its users share
+        self.read_only, access = self._is_remote or _is_read_only(self.file), ""
+        if create and not self.file.exists():
+            self.check_writable()
         if self.read_only:  # a reader would make side files, and could not remove them
             access = "?mode=ro" if self._log.exists() else "?immutable=1"
         with self._errors():
@@ -129,13 +132,20 @@ class Database:
                 f"Cannot use {self.path}: {error}. Check the file, and the room on its disk.", place=Place(self.path)
             ) from None
 
+    def check_writable(self) -> None:
+        if self._is_remote:
+            problem = (
+                "is on a network drive, where grades could be lost. Keep it on a local disk while people work on it."
+            )
+            raise StorageError(f"{self.path} {problem}", place=Place(self.path))
+        if self.read_only:
+            problem = "is read-only. Make it and its folder writable, or work on a copy."
+            raise StorageError(f"{self.path} {problem}", place=Place(self.path))
+
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction, which is on the disk when the block ends. One inside another joins it."""
-        if self.read_only:
-            raise StorageError(
-                f"{self.path} is read-only. Make it and its folder writable, or work on a copy.", place=Place(self.path)
-            )
+        self.check_writable()
         with self._lock, self._errors():
             if self._connection.in_transaction:
                 yield self._connection

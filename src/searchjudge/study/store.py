@@ -10,6 +10,7 @@ import polars as pl
 from searchjudge.data.headers import SHOWN
 from searchjudge.data.places import source_column
 from searchjudge.errors import InputError, Note, Place, note
+from searchjudge.progress import counting
 from searchjudge.study.database import Database
 
 DEFAULT_SCALE = {0.0: "Not relevant", 1.0: "Related", 2.0: "Relevant", 3.0: "Perfect"}
@@ -148,7 +149,7 @@ class Store(Database):
             sql.executemany(
                 "INSERT INTO pairs (query, doc, shown, needed) SELECT id, ?2, ?3, ?4 FROM queries WHERE name = ?1 "
                 "ON CONFLICT (query, doc) DO UPDATE SET shown = excluded.shown",
-                ((*row[:2], numbers.get(row[4:]), needed) for row in rows),
+                ((*row[:2], numbers.get(row[4:]), needed) for row in counting("Storing", rows, len(rows))),
             )
 
     def enqueue(self, pairs: pl.DataFrame) -> int:
@@ -160,7 +161,7 @@ class Store(Database):
             return sql.executemany(
                 "UPDATE pairs SET position = ? WHERE query = (SELECT id FROM queries WHERE name = ?) AND doc = ? "
                 "AND position IS NULL",
-                numbered.iter_rows(),
+                counting("Queueing", numbered.iter_rows(), len(numbered)),
             ).rowcount
 
     def assessor(self, name: str) -> int:
