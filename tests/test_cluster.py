@@ -80,3 +80,14 @@ def test_bad_shards(address, write, cli, tmp_path):
     assert "bad/1, line 2" in cli("eval", qrels, tmp_path / "bad", "--cluster", address).err
     write("bare/1", "q a\n"), write("bare/2", "q b\n")
     assert "no rank or score to merge" in cli("eval", qrels, tmp_path / "bare", "--cluster", "here").err
+
+
+@pytest.mark.parametrize("over", ["judged", "answered", ["q1", "unjudged", "q3", "absent"]])
+def test_shards_are_scored_over_the_same_queries_as_one_file(write, over):
+    gold = {"q1": ["a"], "q2": ["b"], "q3": ["c"], "q4": ["d"]}
+    header, parts = "query_id,doc_id,rank\n", ["q1,a,1\nq2,x,1\nnothing,,\n", "q2,b,2\nq4,,\nunjudged,y,1\n"]
+    for at, part in enumerate(parts):
+        folder = write(f"shards/{at}.csv", header + part).parent
+    whole = sj.evaluate(gold, write("shards.csv", header + "".join(parts)), ["RR", "NumRet", "NumRel"], over=over)
+    sharded = sj.evaluate(gold, folder, ["RR", "NumRet", "NumRel"], over=over, cluster="here")
+    assert sharded.per_query.equals(whole.per_query) and sharded.notes == whole.notes

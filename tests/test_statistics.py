@@ -39,7 +39,9 @@ def test_against_scipy(count):
     assert [each.p for each in ours] == pytest.approx(theirs.pvalue)
     assert np.array([each.interval for each in ours]) == pytest.approx(np.transpose(theirs.confidence_interval()))
     assert [each.p_adjusted for each in ours] == pytest.approx(stats.false_discovery_control(theirs.pvalue))
-    flipped = stats.permutation_test([diffs], np.sum, permutation_type="samples", axis=1, n_resamples=20_000, rng=0)
+    flipped = stats.permutation_test(
+        [diffs], np.sum, permutation_type="samples", axis=1, n_resamples=20_000, random_state=0
+    )
     assert paired.sign_flip(diffs, 20_000, 1) == pytest.approx(flipped.pvalue, abs=1e-9 if count < 17 else 0.025)
     assert paired.kendall_tau(*diffs[:2]) == pytest.approx(stats.kendalltau(*diffs[:2]).statistic)
 

@@ -20,6 +20,7 @@ from searchjudge.formats.files import files_in, is_path, stem
 from searchjudge.formats.options import Options, Reading
 from searchjudge.inputs.dataset import Dataset
 from searchjudge.inputs.loading import Inputs, with_runs
+from searchjudge.inputs.scope import scoped
 from searchjudge.measures.registry import Measure
 from searchjudge.ranking.join import Found, assemble, finder
 
@@ -57,6 +58,7 @@ class _Part:
     repeats: int
     found: int
     can_split: bool
+    empty: list[str]
 
 
 def _score(job: _Job, run: Run) -> tuple[_Part, Run]:
@@ -73,7 +75,14 @@ def _score(job: _Job, run: Run) -> tuple[_Part, Run]:
     ranked, places = joined.ranked, joined.ranked.retrieved.nonzero()[0]
     values, lengths = np.array([each(ranked)[places] for each in job.measures]), ranked.retrieved[places]
     part = _Part(
-        places, lengths, values, np.concatenate(unjudged), joined.repeats, len(ranked.row), not run.by_position
+        places,
+        lengths,
+        values,
+        np.concatenate(unjudged),
+        joined.repeats,
+        len(ranked.row),
+        not run.by_position,
+        run.empty,
     )
     return part, TableRun("ends", *TableRun.parts_of(pl.concat([ends[0][0], ends[-1][1]])))
 
@@ -138,9 +147,9 @@ def _client(cluster: Any) -> Iterator[Any]:
 
 
 def measure_shards(
-    cluster: object, inputs: Inputs, runs: Any, measures: Sequence[Measure], *, average: bool
-) -> list[MeasuredRun]:
-    """Each run is a file, or a folder of shards, that every worker can read."""
+    cluster: object, inputs: Inputs, runs: Any, measures: Sequence[Measure], *, over: object, average: bool
+) -> tuple[Inputs, list[MeasuredRun]]:
+    """With the queries that count. Each run is a file, or a folder of shards, that every worker can read."""
     paths = (
         list(runs.values()) if isinstance(runs, Mapping) else list(runs) if isinstance(runs, list | tuple) else [runs]
     )
@@ -148,26 +157,49 @@ def measure_shards(
         raise InputError("On a cluster, give each run as a file or a folder of shards.")
     names = list(map(str, runs)) if isinstance(runs, Mapping) else [stem(str(Path(path))) for path in paths]
     names = names if len(set(names)) == len(names) else list(map(str, paths))
-    dataset = Dataset(replace(inputs.judgments, details=None), chunks=inputs.dataset.chunks)
+    judgments = inputs.judgments.with_queries(over) if isinstance(over, list) else inputs.judgments
+    dataset = Dataset(replace(judgments, details=None), chunks=inputs.dataset.chunks)
     job = _Job(
         dataset, measures, replace(inputs.reading.options, model_labels=None), inputs.reading.matched_columns, average
     )
     # This also fills the measures' caches, which must not change while a worker sends the job on to another.
-    nothing = np.zeros(0, np.int64)
-    if_missing = np.array(
-        [
-            each(assemble(inputs.judgments, [Found(nothing, nothing, nothing, nothing, None)]).ranked)
-            for each in measures
-        ]
-    )
+    if_missing = _if_missing(job.judgments, measures)
     with _client(cluster) as client:
         shared = client.submit(_same, job, pure=False)  # as a task, it is made again if its worker dies
-        return [
-            _score_run(client, shared, job, if_missing, name, path) for name, path in zip(names, paths, strict=True)
-        ]
+        scored = [_score_run(client, shared, job, if_missing, *each) for each in zip(names, paths, strict=True)]
+    outlines = [_outline(run, judgments, empty) for run, empty in scored]
+    counted = scoped(inputs.judgments, outlines, over, inputs.reading)
+    places, if_missing = judgments.place_of(counted.queries), _if_missing(counted, measures)
+    for run, _ in scored:
+        run.values = {
+            label: np.where(places >= 0, values[places], missing)
+            for (label, values), missing in zip(run.values.items(), if_missing, strict=True)
+        }
+        retrieved = np.append(run.retrieved, 0)[places]
+        run.unjudged_queries += int(np.count_nonzero(run.retrieved) - np.count_nonzero(retrieved))
+        run.retrieved = retrieved
+    return replace(inputs, dataset=replace(inputs.dataset, judgments=counted)), [run for run, _ in scored]
 
 
-def _score_run(client: Any, shared: Any, job: _Job, if_missing: Array, name: str, path: Any) -> MeasuredRun:
+def _if_missing(judgments: Judgments, measures: Sequence[Measure]) -> Array:
+    """(measures, queries): the values of a run with no results."""
+    nothing = np.zeros(0, np.int64)
+    ranked = assemble(judgments, [Found(nothing, nothing, nothing, nothing, None)]).ranked
+    return np.array([each(ranked) for each in measures])
+
+
+def _outline(run: MeasuredRun, judgments: Judgments, empty: list[str]) -> Run:
+    """A run that only says which queries were answered, and which found nothing."""
+    answered = judgments.queries.filter(run.retrieved > 0)
+    outline = TableRun(run.name, answered, np.arange(len(answered) + 1), answered, np.zeros(len(answered)))
+    outline.empty = empty
+    return outline
+
+
+def _score_run(
+    client: Any, shared: Any, job: _Job, if_missing: Array, name: str, path: Any
+) -> tuple[MeasuredRun, list[str]]:
+    """And the queries for which it found nothing."""
     judgments = job.judgments
     shards = [os.path.abspath(each) for each in (files_in(path) if os.path.isdir(path) else [path])]
     scored = {shard: client.submit(_score_shard, shared, shard, pure=False) for shard in shards}
@@ -207,6 +239,6 @@ def _score_run(client: Any, shared: Any, job: _Job, if_missing: Array, name: str
         values[:, part.places], retrieved[part.places] = part.values, part.lengths
     unjudged = len(np.unique(np.concatenate([part.unjudged for part in parts])))
     labelled = dict(zip((each.label for each in job.measures), values, strict=True))
-    return MeasuredRun(
-        name, labelled, retrieved, unjudged, sum(part.repeats for part in parts), not any(part.found for part in parts)
-    )
+    repeats, found = sum(part.repeats for part in parts), any(part.found for part in parts)
+    empty = [query for part in parts for query in part.empty]
+    return MeasuredRun(name, labelled, retrieved, unjudged, repeats, not found), empty

@@ -108,15 +108,16 @@ class Evaluator:
     def _evaluate(
         self, run: object, reading: Reading, cluster: object, *, per_query: bool, todo: FilePath | None = None
     ) -> Scores:
+        measured: list[MeasuredRun] = []
         if cluster is None:
             inputs = for_scoring(with_runs(self._dataset, run, reading), self._over)
-        elif self._estimates or self._over != "judged" or self._dataset.judgments.evidence is not None:
-            raise InputError("works with no estimates, no evidence and no other choice of queries.", subject="cluster")
         else:
-            inputs = Inputs(self._dataset, [], reading)
+            inputs, measured = self._on_cluster(cluster, run, reading)
         groups, weights = groups_of(inputs, self._groups), weights_of(inputs, self._weights)
-        estimate = self._estimate(inputs, weights) if self._estimates else None
-        measured = estimate.measured if estimate else self._measure(inputs, run, cluster)
+        if estimate := self._estimate(inputs, weights) if self._estimates else None:
+            measured = estimate.measured
+        elif cluster is None:
+            measured = measure_runs(inputs.judgments, inputs.runs, self._measures, average=self._average)
         result = scores_of(
             inputs.judgments,
             measured,
@@ -141,12 +142,13 @@ class Evaluator:
             judgments, labels, inputs.runs, self._measures, average=self._average, seed=self._seed, weights=weights
         )
 
-    def _measure(self, inputs: Inputs, shards: object, cluster: object) -> list[MeasuredRun]:
-        if cluster is None:
-            return measure_runs(inputs.judgments, inputs.runs, self._measures, average=self._average)
+    def _on_cluster(self, cluster: object, shards: object, reading: Reading) -> tuple[Inputs, list[MeasuredRun]]:
         from searchjudge.cluster import measure_shards
 
-        return measure_shards(cluster, inputs, shards, self._measures, average=self._average)
+        if self._estimates or self._over == "all" or self._dataset.judgments.evidence is not None:
+            raise InputError("works with no estimates, no evidence, and not over all queries.", subject="cluster")
+        inputs = Inputs(self._dataset, [], reading)
+        return measure_shards(cluster, inputs, shards, self._measures, over=self._over, average=self._average)
 
 
 @public

@@ -11,6 +11,7 @@ from searchjudge.api.todo import guard_todo, written
 from searchjudge.choices import FusionMethod, Scaling, Ties, UnjudgedWithoutEstimates
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Voice, at_least, one_of, remedy
+from searchjudge.evaluation.particulars import evidence_of
 from searchjudge.evaluation.tuning import Mixes, mixed, tuning_of
 from searchjudge.inputs.fusing import with_scores
 from searchjudge.inputs.outputs import guard
@@ -143,6 +144,6 @@ def tune(
     result, undecided = tuning_of(contest, mixes, baseline, folds, method, grouped or {})
     notes = [] if output is None else saved(_figure(result), output)
     if todo is not None:
-        pairs = contest.evidence({result.measure: undecided}).todo
+        pairs = evidence_of(contest, {result.measure: undecided}).todo
         notes += written(described(inputs, pairs), None, inputs.judgments.top_grade, todo)
     return shown_as(Tuning, result, inputs.notes(), notes)

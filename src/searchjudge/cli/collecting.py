@@ -76,7 +76,7 @@ def _values(context: click.Context, parameter: click.Parameter, given: tuple[str
 @pacing
 @option("--encoding", metavar="NAME", help="The encoding of the queries, if not UTF-8.")
 @shared.force
-@shared.output_format
+@shared.plain_format
 def collect(**options: Any) -> None:
     """What does a live engine return?
 
@@ -118,7 +118,7 @@ def _sweep(**options: Any) -> "sj.Summary":
 @shared.texts
 @pacing
 @shared.force
-@shared.output_format
+@shared.plain_format
 @shared.file_options
 def label(**options: Any) -> None:
     """What grade does a model give?

@@ -22,7 +22,7 @@ from searchjudge.cli.shared import cli, flag, option, show
 @option("--run", metavar="NAME", help="Only this run.")
 @flag("--each", help="From a study, every assessor's grades instead of the merged ones.")
 @shared.force
-@shared.output_format
+@shared.plain_format
 @shared.judgment_options
 def convert(**options: Any) -> None:
     """The same data in another format, into and out of a study too.
@@ -34,7 +34,7 @@ def convert(**options: Any) -> None:
 
 @cli.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@shared.output_format
+@shared.plain_format
 @shared.grade_options
 def inspect(**options: Any) -> None:
     """What is in these files, how will they be read, and what is wrong with them?

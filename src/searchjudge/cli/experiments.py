@@ -40,7 +40,7 @@ def _fused(runs: tuple[str, ...], output: str, **options: Any) -> "sj.Summary":
 @recipe
 @option("--depth", type=shared.positive, help="Keep only so many results for each query.")
 @shared.force
-@shared.output_format
+@shared.plain_format
 @shared.run_options
 def fuse(**options: Any) -> None:
     """One ranking from several."""
@@ -90,7 +90,7 @@ def tune(runs: tuple[str, ...], **options: Any) -> None:
 @shared.over
 @shared.weights
 @shared.texts
-@shared.output_format
+@shared.plain_format
 @shared.reading
 def plan(runs: tuple[str, ...], **options: Any) -> None:
     """How many queries does it take to detect a difference?
@@ -106,7 +106,7 @@ def plan(runs: tuple[str, ...], **options: Any) -> None:
 @option("-o", "--output", metavar="QUERIES", required=True, help="The table of query, weight and count to write.")
 @shared.seed
 @shared.force
-@shared.output_format
+@shared.plain_format
 @shared.file_options
 def sample(**options: Any) -> None:
     """Which queries stand for this log?
@@ -129,7 +129,7 @@ def sample(**options: Any) -> None:
     help="Give no label to a pair that was shown less often.",
 )
 @shared.force
-@shared.output_format
+@shared.plain_format
 @shared.file_options
 def clicks(**options: Any) -> None:
     """What do clicks say, once position is allowed for?

@@ -50,7 +50,7 @@ def one_measure(default: str | None) -> shared.Decorator:
 @option("--per-pair", type=shared.positive, help="The judgments that a study wants for each pair. By default 1.")
 @shared.seed
 @shared.force
-@shared.output_format
+@shared.plain_format
 @shared.judgment_options
 def pool(**options: Any) -> None:
     """What should be judged next?"""

@@ -118,14 +118,9 @@ def _token_counter(context: click.Context, parameter: click.Parameter, path: str
 
 
 positive = click.IntRange(min=1)
+plain_format = option("--format", type=one_of(choices.TextFormat), default="table", help="How to print.")
 output_format = together(
-    option(
-        "--format",
-        type=one_of(choices.TextFormat),
-        default="table",
-        help="How to print.",
-    ),
-    option("--digits", type=click.IntRange(0, 15), help="Decimals to show. JSON and CSV keep them all."),
+    plain_format, option("--digits", type=click.IntRange(0, 15), help="Decimals to show. JSON and CSV keep them all.")
 )
 _READING = {
     "columns": option(
@@ -314,7 +309,11 @@ def tell_notes(notes: Iterable[Note]) -> None:
 
 
 def show(
-    call: Callable[..., "Result"], *arguments: Any, format: choices.TextFormat, digits: int | None, **options: Any
+    call: Callable[..., "Result"],
+    *arguments: Any,
+    format: choices.TextFormat,
+    digits: int | None = None,
+    **options: Any,
 ) -> Any:
     """Make a library call, and print its result and its notes."""
     result = call(*arguments, **options)

@@ -39,6 +39,7 @@ class Terminal(Voice):
             typed = shlex.quote(",".join(f"{key}={each}" for key, each in value.items()))
         elif value is None:
             typed = (getattr(parameter, "metavar", None) or option.upper()).replace("[RUN]", "RUN")
+            typed = "FILE" if "FILE" in typed.split("|") else typed  # a bar would be a pipe, if it were pasted
         else:
             typed = shlex.quote(str(value))
         if isinstance(parameter, click.Argument):

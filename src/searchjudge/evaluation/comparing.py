@@ -9,6 +9,7 @@ from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError, Note, counted, listed, note, remedy
 from searchjudge.evaluation.contest import ALL, Contest, Pair, Rows
 from searchjudge.evaluation.matching import matched
+from searchjudge.evaluation.particulars import evidence_of, in_detail
 from searchjudge.measures.registry import Measure
 from searchjudge.results.verdicts import Comparison
 from searchjudge.statistics import early, paired
@@ -38,12 +39,12 @@ def comparison_of(
         for name, rows in (groups or {}).items():
             by_group += [replace(each, group=name) for each in verdicts_on(contest, measure, pairs, within, rows=rows)]
         notes += [each for pair in pairs[:5] for each in contest.heavy_losses(measure.label, pair)]
-    evidence = contest.evidence(undecided)
+    evidence = evidence_of(contest, undecided)
     kept = 0 if changes is None or not contest.measured else max(changes, USUAL_CHANGES if len(pairs) == 1 else 0)
     if kept:
         shown = ((each.baseline, each.candidate, each.measure) for each in verdicts)
-        evidence = contest.in_detail(
-            evidence, ((a, b, evidence.moved(a, b, label, kept)["query"]) for a, b, label in shown)
+        evidence = in_detail(
+            contest, evidence, ((a, b, evidence.moved(a, b, label, kept)["query"]) for a, b, label in shown)
         )
     return Comparison(
         evidence,

@@ -1,8 +1,7 @@
 """Runs scored on the same queries, with the unjudged results near their tops."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Self, get_args
@@ -16,7 +15,6 @@ from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run, each_run
 from searchjudge.errors import InputError, Note, listed, note, one_of, quoted, remedy
 from searchjudge.evaluation.notes import notes_on
-from searchjudge.evaluation.passages import with_chunks
 from searchjudge.evaluation.scoring import (
     MeasuredRun,
     averages_ties,
@@ -28,7 +26,6 @@ from searchjudge.evaluation.scoring import (
 )
 from searchjudge.measures.registry import Measure
 from searchjudge.ranking.hits import Ranked
-from searchjudge.results.evidence import Evidence
 from searchjudge.statistics import early, paired
 from searchjudge.statistics.bounds import Holes, alike, open_depth
 
@@ -317,69 +314,3 @@ class Contest:
 
     def open_count(self, label: str, pair: Pair) -> int:
         return int(self.holes[label].own(*pair).sum()) if self.holes else 0
-
-    def evidence(self, undecided: Mapping[str, Sequence[Pair]], first: Sequence[str] = ()) -> Evidence:
-        """Without any text, and with no query in detail.
-
-        `undecided` has the pairs of runs that need judging. The open pairs of the queries `first` are needed anyway.
-        """
-        queries = pl.DataFrame({"query": self.judgments.queries}).with_columns(query_text=pl.lit(None, pl.String))
-        columns, size = {each.label: each.column for each in self.measures}, None
-        if self.estimate:
-            todo, size = self.estimate.todo(label for label, pairs in undecided.items() if pairs)
-        if not size:
-            todo, size = self._todo(undecided), None
-        if first:
-            needed = self._todo(dict.fromkeys(self.holes, ((0, 1),))).filter(pl.col("query").is_in(first))
-            todo, size = (
-                pl.concat([needed, todo]).unique(maintain_order=True),
-                None if size is None else size + len(needed),
-            )
-        top = self.judgments.top_grade
-        return Evidence(
-            queries,
-            self.names,
-            columns,
-            self.values,
-            self.rankings({}, self.depth),
-            todo,
-            top,
-            self.weights,
-            self.depth,
-            size,
-        )
-
-    def in_detail(self, evidence: Evidence, shown: Iterable[tuple[str, str, pl.Series]]) -> Evidence:
-        """With the top results of each (baseline, candidate, queries)."""
-        wanted: dict[str, list[pl.Series]] = {}
-        for *names, queries in shown:
-            for name in names:
-                wanted.setdefault(str(name), []).append(queries)
-        return replace(
-            evidence, tops=self.rankings({name: pl.concat(each) for name, each in wanted.items()}, self.depth)
-        )
-
-    def rankings(self, wanted: Mapping[str, pl.Series], depth: int, *, copies: bool = False) -> pl.DataFrame:
-        """Each run's top results for some queries, and its ranks for those of the others."""
-        frames = [pl.DataFrame(schema={"run": pl.String, "query": pl.String, "doc": pl.String, "rank": pl.Int64})]
-        for name, queries in wanted.items():
-            whole = self.runs[self.names.index(name)].top_of(queries.unique(), None, copies=copies)
-            frames.append(whole.select(pl.lit(name).alias("run"), "query", "doc", "rank"))
-        rows = pl.concat(frames).filter(pl.col("rank").min().over("query", "doc") <= depth)
-        if self.judgments.evidence is not None:
-            return with_chunks(rows, dict(zip(self.names, rankings_of(self.measured), strict=True)))
-        return rows.with_columns(
-            grade=pl.Series(self.judgments.grades_of(rows), nan_to_null=True), title=pl.lit(None, pl.String)
-        )
-
-    def _todo(self, undecided: Mapping[str, Sequence[Pair]]) -> pl.DataFrame:
-        """Every open pair, with those that sway the undecided comparisons most coming first."""
-        if not any(undecided.values()):
-            return pl.DataFrame(schema={"query": pl.String, "doc": pl.String})
-        extended = next(iter(self.holes.values())).judgments
-        sway = np.zeros(len(extended))
-        for label, holes in self.holes.items():
-            sway[holes.rows] += holes.sway(undecided.get(label, [])) * self.shares()[holes.query]
-        rows = np.concatenate([holes.rows for holes in self.holes.values()])
-        rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
-        return extended.pairs().drop("grade")[rows[(-sway[rows].round(12)).argsort(kind="stable")]]

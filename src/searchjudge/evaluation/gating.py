@@ -9,6 +9,7 @@ from searchjudge.data.arrays import Array
 from searchjudge.errors import InputError, Note, counted, listed, note, quoted, remedy
 from searchjudge.evaluation import rules
 from searchjudge.evaluation.contest import ALL, Contest, Rows
+from searchjudge.evaluation.particulars import evidence_of, in_detail
 from searchjudge.results.verdicts import Gate
 from searchjudge.statistics import early, paired
 from searchjudge.statistics.gates import INCONCLUSIVE, PASS, Check, NonInferiority
@@ -61,12 +62,12 @@ def gate_of(
     empty = rules.newly_empty(contest)
     ruled, first = rules.ruled(contest, demands, empty)
     undecided = {each.measure: [_BOTH] for each in checks if each.status == NEEDS_JUDGING}
-    evidence = contest.evidence(undecided, first)
+    evidence = evidence_of(contest, undecided, first)
     changes = changes if contest.measured else 0
     if changes:
         old, new = contest.names
-        evidence = contest.in_detail(
-            evidence, ((old, new, evidence.moved(old, new, label, changes)["query"]) for label in margins)
+        evidence = in_detail(
+            contest, evidence, ((old, new, evidence.moved(old, new, label, changes)["query"]) for label in margins)
         )
     return Gate(
         evidence, checks, checks[0].margin, alpha, ruled, empty, rules.most_changed(contest), changes, notes=notes

@@ -10,6 +10,7 @@ from searchjudge.data.arrays import Array
 from searchjudge.evaluation.comparing import comparison_of, verdicts_on
 from searchjudge.evaluation.contest import Contest
 from searchjudge.evaluation.explaining import describe
+from searchjudge.evaluation.particulars import evidence_of, rankings_in
 from searchjudge.evaluation.passages import found_in_passages
 from searchjudge.evaluation.scores import budget_curves, curves_of
 from searchjudge.evaluation.scoring import hits_of, rankings_of
@@ -76,7 +77,7 @@ def report_of(
     if is_estimated(contest, contest.measures[0].label):  # such a query does not score 0 then
         notes = [each for each in notes if not each.startswith("Nothing is relevant")]
     return Report(
-        comparison.evidence if comparison else contest.evidence({}),
+        comparison.evidence if comparison else evidence_of(contest, {}),
         overview_of(contest, baseline, method, comparison.comparisons if comparison else []),
         comparison,
         {each.label: describe(each.definition) for each in contest.measures},
@@ -124,7 +125,7 @@ def with_rankings(report: Report, contest: Contest) -> Report:
     turn = np.min([each.argsort(kind="stable").argsort() for each in keys], axis=0)
     most = MOST_RESULTS if contest.judgments.evidence is None else MOST_CHUNKS
     shown = contest.judgments.queries.gather(turn.argsort(kind="stable")[: most // (depth * len(sides))])
-    tops = contest.rankings(dict.fromkeys(overview.sides, shown), depth, copies=True)
+    tops = rankings_in(contest, dict.fromkeys(overview.sides, shown), depth, copies=True)
     evidence = replace(evidence, tops=tops, depth=depth, todo=evidence.todo.clear())
     return replace(report, evidence=evidence, passages=passages_of(contest, overview.sides, shown))
 

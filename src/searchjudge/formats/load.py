@@ -14,7 +14,19 @@ from searchjudge.choices import Contents
 from searchjudge.data.places import source_column
 from searchjudge.data.runs import Run
 from searchjudge.errors import EmptyInput, InputError, Place, quoted
-from searchjudge.formats import bare_lists, columns, delimited, jsons, letor, objects, parquet, sheets, spelling, tools
+from searchjudge.formats import (
+    bare_lists,
+    columns,
+    delimited,
+    jsons,
+    letor,
+    mappings,
+    objects,
+    parquet,
+    sheets,
+    spelling,
+    tools,
+)
 from searchjudge.formats.files import Source, is_path, stem
 from searchjudge.formats.layouts import Sample
 from searchjudge.formats.long_runs import long_runs
@@ -207,7 +219,7 @@ def _from_object(data: Any, kind: Contents, reading: Reading, name: str) -> Cont
         )
     if objects.is_record(rows[0]):
         return objects.table_of(objects.records_frame(list(rows), name), name, reading, "record")
-    return objects.by_position(rows, name, kind)
+    return mappings.by_position(rows, name, kind)
 
 
 def _is_columns(data: Mapping[Any, Any], reading: Reading) -> bool:
@@ -229,7 +241,7 @@ def judgment_table(given: Any, reading: Reading, name: str) -> Table:
     if isinstance(found, Table):
         return judgments_in(found, reading)
     assert not isinstance(found, Run)
-    return Table(name, objects.mapping_rows(found, name, reading), unnamed_numbers=is_file(given))
+    return Table(name, mappings.mapping_rows(found, name, reading), unnamed_numbers=is_file(given))
 
 
 def runs(given: Any, reading: Reading, name: str) -> list[Run]:
@@ -244,8 +256,8 @@ def runs(given: Any, reading: Reading, name: str) -> list[Run]:
         run = found
     else:
         found, notes = checked_mapping(found, name, reading, is_file=is_file(given))
-        run = objects.mapping_run(found, name)
+        run = mappings.mapping_run(found, name)
         run.notes += notes
-        run.empty = objects.empty_queries(found)
+        run.empty = mappings.empty_queries(found)
     run.name = stem(name) if is_file(given) else name
     return [run]

@@ -57,19 +57,23 @@ class Ranks:
         return np.array([np.count_nonzero(rises), np.count_nonzero((scores[1:] < scores[:-1]) & steps)])
 
 
+def _may_be_distances(name: str, problem: str, first: str) -> InputError:
+    return InputError(
+        problem,
+        remedy(f"If {first} is the best result", order="rank"),
+        remedy("If the highest score is", order="score"),
+        kind="ambiguous",
+        place=Place(name),
+    )
+
+
 def check_trend(name: str, trend: Array, reading: Reading) -> list[Note]:
     """Where scores are to decide the order: stop if they look like distances, and note any lesser disagreement."""
     rises, falls = trend.tolist()
     if reading.options.order or reading.options.scores_decide or not rises:
         return []
     if rises > 1 and not falls:
-        raise InputError(
-            "scores rise with rank throughout, as distances do.",
-            remedy("If rank 1 is the best result", order="rank"),
-            remedy("If the highest score is", order="score"),
-            kind="ambiguous",
-            place=Place(name),
-        )
+        raise _may_be_distances(name, "scores rise with rank throughout, as distances do.", "rank 1")
     return [
         note(
             "assumption",
@@ -85,13 +89,7 @@ def check_rows(name: str, starts: Array, scores: Array, reading: Reading) -> Non
         return
     rises, falls = Ranks(starts, np.arange(len(scores))).trend(scores).tolist()
     if rises > 2 and not falls:
-        raise InputError(
-            "scores rise down the rows of every query, as distances do.",
-            remedy("If the first row is the best result", order="rank"),
-            remedy("If the highest score is", order="score"),
-            kind="ambiguous",
-            place=Place(name),
-        )
+        raise _may_be_distances(name, "scores rise down the rows of every query, as distances do.", "the first row")
 
 
 def check_one_run(name: str, frame: pl.DataFrame, reading: Reading) -> None:
@@ -133,15 +131,11 @@ def checked_mapping(
         return {query: list(entry) for query, entry in data.items()}, []
     if rises < 3:
         return data, []
-    text, first = (
-        "scores rise through every query's results, as ranks and distances do.",
-        remedy("If the first is the best result", order="rank"),
-    )
+    text = "scores rise through every query's results, as ranks and distances do."
     if is_file:
-        raise InputError(
-            text, first, remedy("If the highest score is", order="score"), kind="ambiguous", place=Place(name)
-        )
-    return data, [note("caution", f"{text} The highest counts as best.", first, place=Place(name))]
+        raise _may_be_distances(name, text, "the first")
+    by_rank = remedy("If the first is the best result", order="rank")
+    return data, [note("caution", f"{text} The highest counts as best.", by_rank, place=Place(name))]
 
 
 def as_compared(scores: Array, reading: Reading) -> Array:

@@ -35,6 +35,12 @@ def shape(source: Source) -> tuple[int, list[str]]:
         return table.select(pl.len()).collect().item(), table.collect_schema().names()
 
 
+def parts(source: Source) -> Iterator[pl.DataFrame]:
+    with _scanned(source) as table:
+        for start in range(0, max(shape(source)[0], 1), BLOCK_ROWS):
+            yield table.slice(start, BLOCK_ROWS).collect()
+
+
 def pieces(source: Source, key: str) -> Iterator[tuple[pl.DataFrame, int]]:
     """Blocks of rows, each with the number of rows before it. Neighbours with the same `key` stay in one block."""
     start, (count, _), at_once = 0, shape(source), 3 * BLOCK_ROWS  # a row group is decoded once for each reading

@@ -50,7 +50,9 @@ class Table:
         """Give roles to a frame's first columns, which have these headers. Its last two are `source` and `line`."""
         lists = [header for header, dtype in zip(headers, frame.dtypes, strict=False) if dtype.is_nested()]
         marked = [
-            header for at, header in enumerate(headers) if plain(header) == "relevant" and _holds_marks(frame[:200, at])
+            header
+            for at, header in enumerate(headers)
+            if plain(header) == "relevant" and _are_all_marks(frame[:200, at])
         ]
         roles = columns.assign_roles(headers, reading, where, lists=lists, marks=marked)
         named = {role: frame[:, at] for role, at in roles.items()}
@@ -175,12 +177,12 @@ def _could_name_documents(cells: pl.Series) -> bool:
     return (
         cells.dtype == pl.String
         and not cells.has_nulls()
-        and not _holds_marks(cells)
+        and not _are_all_marks(cells)
         and 2 * cells.n_unique() > len(cells) + 1
     )
 
 
-def _holds_marks(cells: pl.Series) -> bool:
+def _are_all_marks(cells: pl.Series) -> bool:
     simple = cells.dtype in (pl.String, pl.Boolean) or cells.dtype.is_numeric()
     return simple and cells.count() > 0 and bool(marks.look_like_marks(cells).all())
 

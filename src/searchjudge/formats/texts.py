@@ -231,7 +231,8 @@ def _file(source: Source, reading: Reading, fields: Names, key: str, text: str) 
         for grid in Workbook(source, reading.options.sheet).grids(is_header):
             yield _named(grid.frame, grid.headers, fields, source.name)
     elif source.binary:
-        yield from _frames(parquet.whole(source), reading, fields)
+        for part in parquet.parts(source):
+            yield from _frames(part, reading, fields)
     elif jsons.looks_like_json(source):
         yield from _frames(_json(source, fields), reading, fields)
     elif (entries := markup.entries(source)) is not None:

@@ -13,7 +13,7 @@ from searchjudge.data.chunks import ChunkMap
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import merge
 from searchjudge.errors import InputError, Place
-from searchjudge.formats import load, objects, spelling, texts
+from searchjudge.formats import load, mappings, objects, spelling, texts
 from searchjudge.formats.evidence import holds_gold
 from searchjudge.formats.files import KNOWN_SUFFIXES, Source
 from searchjudge.formats.options import Options, Reading
@@ -130,7 +130,7 @@ def _as_they_are(given: Any, options: Options) -> Judgments | None:
     changed = options.grades or options.subtopics or options.assessor or options.chunked_judgments or options.top_grade
     if changed or options.wants_labels or options.catalogue is not None:
         return None
-    ready = objects.plain_judgments(given, "the judgments") if isinstance(given, Mapping) else given
+    ready = mappings.plain_judgments(given, "the judgments") if isinstance(given, Mapping) else given
     return spelling.respelled_judgments(ready, options.spelling) if isinstance(ready, Judgments) else None
 
 

@@ -10,6 +10,7 @@ from searchjudge.data.runs import Run, TableRun
 from searchjudge.errors import PYTHON, EmptyInput, InputError, one_of, quoted
 from searchjudge.evaluation.contest import Contest
 from searchjudge.evaluation.explaining import explanation_of
+from searchjudge.evaluation.particulars import rankings_in
 from searchjudge.evaluation.reporting import passages_of, relevant_from
 from searchjudge.evaluation.scores import checked_cutoffs, curves_of, table_of
 from searchjudge.evaluation.scoring import hits_of
@@ -68,7 +69,7 @@ def screen(bench: Bench, query: str, depth: int | None, *, is_trial: bool) -> di
     study, (contest, whole) = bench.study, _contest(bench, query, is_trial=is_trial)
     longest, rel = max(int(run.retrieved[0]) for run in contest.measured), relevant_from(contest.measures)
     depth = depth or max(contest.depth, 0 if is_trial else bench.typed_depth(Setup.of(study)) or 0)
-    rows = contest.rankings(dict.fromkeys(contest.names, contest.judgments.queries), depth, copies=True)
+    rows = rankings_in(contest, dict.fromkeys(contest.names, contest.judgments.queries), depth, copies=True)
     passages = passages_of(contest, contest.names, contest.judgments.queries)
     rows = bench.described(rows.drop("title"), whole) if passages is None else rows
     ranking = query_data.rankings(rows, contest.names, passages).get(

@@ -7,6 +7,7 @@ import polars as pl
 
 from searchjudge.data.merging import PAIR
 from searchjudge.errors import InputError
+from searchjudge.evaluation.particulars import evidence_of
 from searchjudge.judging.studies import blind
 from searchjudge.pooling.sampling import LEAST_ROUND
 from searchjudge.statistics.verdicts import NEEDS_JUDGING
@@ -24,7 +25,7 @@ def next_round(bench: Bench, lead: int) -> dict[str, Any]:
     undecided = [
         (0, contest.names.index(each.candidate)) for each in overview.verdicts if each.verdict == NEEDS_JUDGING
     ]
-    evidence = contest.evidence({overview.measure: undecided})
+    evidence = evidence_of(contest, {overview.measure: undecided})
     unsure = pl.DataFrame(desk.unsure_of(), dict.fromkeys(PAIR, pl.String), orient="row")
     pairs = blind(
         evidence.todo.join(unsure, PAIR, "anti", maintain_order="left").head(evidence.round or 2 * LEAST_ROUND), 0
