@@ -48,6 +48,15 @@ def process(*command, repeat=3, allowed=(0,)):
     return Cost(*map(statistics.median, zip(*runs, strict=True)))
 
 
+def side_by_side(*commands, repeat=3):
+    """The same for several commands, which take turns so that a slow minute falls on all alike."""
+    rounds = [[process(*command, repeat=1) for command in commands] for _ in range(repeat)]
+    return [
+        Cost(statistics.median(each.seconds for each in own), statistics.median(each.mib for each in own))
+        for own in zip(*rounds, strict=True)
+    ]
+
+
 def call(function, repeat=3):
     """The median time of a call, in seconds."""
     taken = []

@@ -12,6 +12,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import awkward
 import browsing
 import chunking
 import deciding
@@ -25,7 +26,15 @@ from harness import Setting
 import searchjudge
 
 SECTIONS = [
-    *(scoring.files, scoring.in_process, scoring.formats, scoring.measures, chunking.evidence, fusing.fusion),
+    *(
+        scoring.files,
+        scoring.in_process,
+        scoring.formats,
+        awkward.twins,
+        scoring.measures,
+        chunking.evidence,
+        fusing.fusion,
+    ),
     *(scale.commands, scale.cluster, serving.servers, browsing.workbench, effort.strategies, effort.labels),
     *(deciding.gates, deciding.early, deciding.intervals, deciding.logs, fusing.noise),
 ]
@@ -42,12 +51,11 @@ WARMED = [
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 OPENING = """# Benchmarks
 
-This command runs every section, or those that it is given, and rewrites them on this page:
+This page is from one run of this command. Given the names of sections, it rewrites only those.
 
     uv run python benchmarks/run.py --seed {seed} --write
 
 It ran on {cores} cores ({machine}) with Python {python}, {libraries} and trec_eval 9.0.8.
-Sections may come from different runs, so compare times only within one.
 Times are medians of three or more runs, except for ranx, the sequential loop, each command and the cluster.
 `benchmarks/workloads.py` makes the synthetic inputs from the seed.
 [Development](development.md) says where trec_eval and the public data come from.

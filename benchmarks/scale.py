@@ -69,15 +69,28 @@ def contest(folder, runs, queries, seed):
     return folder
 
 
+def _logs(folder, queries, seed):
+    """A hundred searches for each query, with Zipf's law, and the clicks on their ten results."""
+    rng = np.random.default_rng(seed)
+    asked = rng.zipf(1.2, 100 * queries) % queries
+    (folder / "searches.txt").write_text("".join(f"about {each}\n" for each in asked))
+    position = np.tile(np.arange(1, 11), len(asked))
+    docs = (position + rng.integers(0, 5, len(asked)).repeat(10)) % 15
+    shown = {"query": asked.repeat(10), "doc_id": docs, "position": position}
+    pl.DataFrame(shown | {"clicked": (rng.random(len(docs)) < 0.4 / position) * 1}).write_csv(folder / "clicks.csv")
+
+
 def commands(setting):
     """## Each command, and ten times the size
 
-    Whole processes on 20 runs of 100 results. `some` is a tenth of the judgments. Growth of 13x would be n log n.
+    Whole processes on 20 runs of 100 results. Estimates and holes have a tenth of the judgments, and logs a hundred
+    searches for each query. Growth of 13x would be n log n.
     """
     costs = {}
     for queries in (20, 500, 5000):
         folder = contest(setting.folder / f"contest-{queries}", 20, queries, setting.seed)
         a, some, runs, first, second = (folder / name for name in ("a", "some", "runs", "runs/000", "runs/001"))
+        _logs(folder, queries, setting.seed)
         lines = {
             "eval": ["eval", a, runs],
             "eval --unjudged estimate": ["eval", some, runs, "-m", "nDCG@10", "--unjudged", "estimate"],
@@ -94,10 +107,18 @@ def commands(setting):
             "status": ["status", some, runs],
             "audit": ["audit", a, runs],
             "agreement --run": ["agreement", a, folder / "b", folder / "c", "--run", runs],
+            "inspect": ["inspect", a, runs],
+            "fuse": ["fuse", first, second, "-o", folder / "f.run", "--force"],
+            "tune": ["tune", a, runs],
+            "tune --fuse sum": ["tune", a, first, second, runs / "002", "--fuse", "sum"],
+            "plan": ["plan", a, first, second, "--difference", 0.01],
+            "gate --unjudged estimate": ["gate", some, first, second, "--margin", 0.01, "--unjudged", "estimate"],
+            "sample": ["sample", folder / "searches.txt", "-o", folder / "q.csv", "--force"],
+            "clicks": ["clicks", folder / "clicks.csv", "-o", folder / "l.csv", "--force"],
             "convert": ["convert", first, folder / "r.parquet", "--force"],
         }
         for name, arguments in lines.items():
-            costs.setdefault(name, []).append(process(OURS, *arguments, repeat=1, allowed=(0, 1, 4)))
+            costs.setdefault(name, []).append(process(OURS, *arguments, repeat=1, allowed=(0, 1, 3, 4)))
     rows = [[f"`{name}`", *each, f"{each[2].seconds / each[1].seconds:.1f}x"] for name, each in costs.items()]
     text = table(["Command", "20 queries", "500 queries", "5,000 queries", "Growth from 500"], rows)
 

@@ -5,6 +5,8 @@ import json
 import shlex
 import sys
 import warnings
+from collections import OrderedDict
+from types import MappingProxyType
 
 import ir_measures
 import numpy as np
@@ -29,17 +31,18 @@ evaluator.evaluate(pytrec_eval.parse_run(open(sys.argv[2])))
 
 def as_dicts(qrels, run):
     with open(qrels) as first, open(run) as second:
-        return dict(pytrec_eval.parse_qrel(first)), dict(pytrec_eval.parse_run(second))
+        return pytrec_eval.parse_qrel(first), pytrec_eval.parse_run(second)
 
 
 def files(setting):
     """## Scoring files
 
     Whole processes, for AP, nDCG@10, P@10, R@1000 and RR. The ratio is against the faster peer, and memory against the
-    smaller. trec_eval takes minutes on `many-queries`, so it is not run there.
+    smaller. The second target is against pytrec_eval. trec_eval takes minutes on `many-queries`, and is left out.
     """
     rows = []
-    for name, speed, memory in (("passages", 7, 0.5), ("long-ids", 3, 1), ("many-queries", 5, 0.5), ("small", 0, 0)):
+    targets = {"passages": (7, 10, 0.5), "long-ids": (3, 5, 1), "many-queries": (5, 8, 0.5), "small": (0, 0, 0)}
+    for name, (speed, further, memory) in targets.items():
         paths = setting.workload(name)
         ours, pytrec = (
             process(OURS, "eval", *paths, *flags(MEASURES), repeat=7),
@@ -48,8 +51,10 @@ def files(setting):
         trec = None if name == "many-queries" else process(*setting.trec(*flags(TREC_MEASURES), *paths))
         ratio = min(each.seconds for each in (trec, pytrec) if each) / ours.seconds
         share = ours.mib / min(each.mib for each in (trec, pytrec) if each)
+        ahead = pytrec.seconds / ours.seconds
         target = (
-            f"{speed}x: {verdict(ratio >= speed)}. Memory under {memory:.0%}: {verdict(share < memory)} ({share:.0%})"
+            f"{speed}x: {verdict(ratio >= speed)}. {further}x: {verdict(ahead >= further)} ({times(ahead)}). "
+            f"Memory under {memory:.0%}: {verdict(share < memory)} ({share:.0%})"
         )
         if name == "small":
             floor = ours.seconds / process(sys.executable, "-c", "import polars, numpy", repeat=7).seconds
@@ -90,8 +95,9 @@ def files(setting):
 def in_process(setting):
     """## In one process
 
-    For dicts, both sides start from the caller's judgments and run. The randomisation test starts from per-query scores
-    on both sides, with 10,000 draws for each of the 666 pairs, after ranx has compiled itself.
+    For dicts, both sides start from the judgments and run as pytrec_eval parses them. It takes no other mapping, so it
+    keeps those. The randomisation test starts from per-query scores on both sides,
+    with 10,000 draws for each of the 666 pairs, after ranx has compiled itself.
     """
     rows = []
 
@@ -108,10 +114,14 @@ def in_process(setting):
 
     for name, target in (("passages", 5), ("long-ids", 2), ("many-queries", 2), ("small", 2)):
         judgments, run = as_dicts(*setting.workload(name))
-        repeat = 15 if name == "small" else 3
+        repeat = 25 if name == "small" else 5
         ours = call(lambda j=judgments, r=run: sj.evaluate(j, r, MEASURES).mean, repeat)
         theirs = call(lambda j=judgments, r=run: pytrec_eval.RelevanceEvaluator(j, TREC_MEASURES).evaluate(r), repeat)
         add(f"Dicts, `{name}`", ours, "pytrec_eval", theirs, target)
+        for kind in (OrderedDict, MappingProxyType):
+            given = [kind({query: kind(entry) for query, entry in each.items()}) for each in (judgments, run)]
+            ours = call(lambda given=given: sj.evaluate(*given, MEASURES).mean, repeat)
+            add(f"The same as `{kind.__name__}`", ours, "pytrec_eval", theirs, 2)
 
     judgments, run = {"q": {"d1": 1, "d4": 2, "d7": 0, "x": 1}}, {"q": {f"d{n}": 10.0 - n for n in range(10)}}
     mine, other = (
