@@ -173,3 +173,9 @@ def test_help_groups_every_command_by_job(cli):
     shown = cli("--help").out
     assert all(f"\n{job}:\n" in shown for job in JOBS)
     assert sorted(re.findall(r"(?m)^  ([a-z][a-z-]*)  ", shown)) == sorted(commands.commands)
+
+
+def test_no_note_repeats_the_output(cli):
+    assert cli("eval", SHEET).err == "" and "relative to the pool" in cli("eval", SHEET, "--format", "csv").err
+    compared = cli("compare", SHEET)
+    assert "at least 6" in compared.out and "at least 6" not in compared.err

@@ -215,3 +215,23 @@ def test_audit_on_robust(cli, data):
         read_trec(folder / "qrels.txt.gz", 3), runs, {name: teams[name] for name in runs}, 100
     )
     assert cli(*arguments).out.rstrip().endswith(result["statement"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_runs_judged_top_settles_nothing_about_another(seed):
+    rng = np.random.default_rng(seed)
+    grades = rng.choice(4, (80, 150), p=[0.5, 0.25, 0.15, 0.1])
+    runs = {
+        name: {query: np.argsort(-(own + noise * rng.random(150)))[:30].tolist() for query, own in enumerate(grades)}
+        for name, noise in (("old", 6), ("new", 4.5))
+    }
+
+    def judged(new_queries):
+        tops = {
+            query: docs[:10] + runs["new"][query][: 10 * (query < new_queries)] for query, docs in runs["old"].items()
+        }
+        return {query: {doc: int(grades[query, doc]) for doc in docs} for query, docs in tops.items()}
+
+    assert not sj.settled(judged(0), runs).is_settled
+    later = sj.settled(judged(70), runs)
+    assert later.is_settled and later.leaders == ["new"]

@@ -2,6 +2,7 @@
 
 import bz2
 import io
+import json
 import lzma
 import shlex
 import zipfile
@@ -192,3 +193,52 @@ def test_inspect_lists_every_problem_in_a_folder(cli, write):
     assert "again" in short["problems"][0] and "no results for 1 query" in short["problems"][1]
     result = sj.inspect(folder)
     assert sj.Inspection.from_dict(result.to_dict()) == result and "problems in 3 of 6 files" in str(result)
+
+
+@pytest.mark.parametrize("ending", ["ids", "contexts"])
+def test_a_file_for_each_retriever(cli, write, ending):
+    right, wrong = ("a", "x") if ending == "ids" else ("The shop opens at nine.", "Refunds take five days.")
+    gold = "gold_ids" if ending == "ids" else "reference_contexts"
+    files = [
+        write(f"all/{name}.jsonl", json.dumps({"question": "q", f"retrieved_{ending}": found, gold: [right]}) + "\n")
+        for name, found in (("old", [wrong, right]), ("new", [right, wrong]))
+    ]
+    for arguments in (files, [files[0].parent], [files[0], *files]):
+        done = cli("eval", *arguments, "-m", "RR", "--format", "json")
+        assert done.json["runs"] == {"old": {"mean": {"RR": 0.5}}, "new": {"mean": {"RR": 1}}}
+        assert "merged" not in done.err
+
+
+@pytest.mark.parametrize(("odd", "problem"), [([None, "a"], "has no id"), ([["a", 0.9], ["b", 0.8]], "nested lists")])
+def test_an_odd_list_is_named_by_its_line(write, odd, problem):
+    rows = ({"question": f"q{at}", "retrieved": each, "gold": ["a"]} for at, each in enumerate([["a"], ["b"], odd]))
+    with pytest.raises(sj.InputError, match=f"line 3: .*{problem}"):
+        sj.evaluate(write("rag.jsonl", "".join(json.dumps(row) + "\n" for row in rows)))
+
+
+def test_other_shapes_of_one_query():
+    gold, scores = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 1.0, "x": 2.0})
+    assert sj.evaluate({"q": gold}, {"q": scores}, "RR")["RR"] == 0.5
+    assert sj.score(["a", "b"], gold).precision == 1
+    assert sj.evaluate({"q": [{"id": "a"}]}, {"q": dict.fromkeys("xxa").keys()}, "RR")["RR"] == 0.5
+    with pytest.raises(sj.InputError, match="SpanRecall"):
+        sj.evaluate(
+            {"q": ["The shop opens at nine each day."]}, {"q": ["Come early. The shop opens at nine each day."]}
+        )
+
+
+@pytest.mark.parametrize("odd", ["", "abc"])
+def test_one_missing_score_hides_no_stale_ranks(write, odd):
+    with pytest.raises(sj.InputError, match="ranks and scores disagree"):
+        sj.evaluate(
+            {"q": ["b"]}, write("r.csv", f"query_id,doc_id,rank,score\nq,a,1,.1\nq,b,2,.9\nq,c,3,.5\nq,d,4,{odd}\n")
+        )
+    run = write("r.csv", f"query_id,doc_id,rank,score\nq,a,1,.9\nq,b,2,{odd}\n")
+    with pytest.raises(sj.InputError, match="rank 2: the score is"):
+        sj.fuse([run, {"q": {"a": 1.0}}], method="sum")
+
+
+def test_top_results_that_were_added_at_the_end_are_no_second_run(write):
+    rows = [(query, rank) for query in "pq" for rank in range(2, 9)] + [("p", 1), ("q", 1)]
+    run = write("r.csv", "query_id,doc_id,rank,score\n" + "".join(f"{q},d{rank},{rank},{-rank}\n" for q, rank in rows))
+    assert sj.evaluate({"p": ["d1"], "q": ["d2"]}, run, "RR")["RR"] == 0.75

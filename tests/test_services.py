@@ -139,6 +139,10 @@ def test_a_spent_quota_is_not_retried(label):
         'Here: {"grade": 2}. It fits.',
         "2\nIt fits.",
         "**Grade:** 2",
+        "2 - relevant",
+        "Score: 2",
+        "The grade is 2.",
+        "1. It is about shoes.\n2. It matches.\nGrade: 2",
     ],
 )
 def test_a_grade_in_a_looser_reply_is_kept(content, label):
@@ -146,7 +150,15 @@ def test_a_grade_in_a_looser_reply_is_kept(content, label):
 
 
 @pytest.mark.parametrize(
-    "content", ['{"grade": 1} or {"grade": 2}', "2 of the words match", "2/10", '<think>{"grade": 2}']
+    "content",
+    [
+        '{"grade": 1} or {"grade": 2}',
+        "2 of the words match",
+        "2/10",
+        '<think>{"grade": 2}',
+        "1. It is about shoes.\n2. It matches.\nFinal: 3",
+        "The grade is 2 or 3.",
+    ],
 )
 def test_a_doubtful_reply_is_no_grade(content, label):
     with pytest.raises(sj.InputError, match="holds no grade"):
@@ -267,3 +279,13 @@ worker.main("chooser", sys.argv[1])
         assert opened.setting("budget")
     printed = subprocess.check_output([sys.executable, "-c", program, study], text=True)
     assert printed.splitlines()[-1] == "True"
+
+
+def test_a_model_that_refuses_two_fields_in_turn(label):
+    def respond(request):
+        refused = next((key for key in ("temperature", "response_format") if key in request.body), None)
+        if refused:
+            return request.reply({"error": {"message": f"Unsupported parameter: {refused}"}}, 400)
+        return request.reply(said("2"))
+
+    assert set(label(respond, 12).values()) == {2}

@@ -168,12 +168,16 @@ def test_converting_a_file_for_each_engine_and_query(write, tmp_path):
     assert sj.evaluate(tmp_path / "all.csv", measures="R").means == {"Bing": {"R": 0.75}, "Google": {"R": 0.75}}
 
 
-@pytest.mark.parametrize("corner", ["Z1048576", "CL1048576", "XFD1048576", "XFD2"])
-def test_a_stray_cell_far_away_changes_nothing(tmp_path, corner):
+@pytest.mark.parametrize("value", [" ", 1, "oops", None])
+@pytest.mark.parametrize("corner", ["Z1048576", "CL1048576", "XFD1048576", "XFD1", "XFD2", "Z4", "B1048576"])
+def test_a_stray_cell_far_away_changes_nothing(tmp_path, corner, value):
     book = openpyxl.load_workbook(path := coloured(tmp_path, [None, "FFFF00", None, None]))
-    book.active[corner] = " "
+    book.active[corner], book.active[corner].fill = value, PatternFill("solid", fgColor="FFFF00")
     book.save(path)
-    assert sj.evaluate(path, measures="RR").mean == {"RR": 0.5}
+    scores = sj.evaluate(path, measures=["RR", "P"])
+    assert scores.mean == {"RR": 0.5, "P": 0.25}
+    said = f"row {book.active[corner].row}: passed over '{value}'"
+    assert any(said in note for note in scores.notes) == (value in (1, "oops"))
 
 
 def test_a_row_far_below_the_rest_counts_and_keeps_its_number(tmp_path):

@@ -101,6 +101,7 @@ class Message:
     subject: str | None = None
     choices: tuple[str, ...] = ()
     run: str | None = None  # the one run that it is about
+    gist: str = ""  # a note is not shown beside output that has these words, since it would repeat that
 
     @property
     def names_place(self) -> bool:
@@ -200,8 +201,10 @@ class Note(_Explained, str):
         return type(self), (self.message,)
 
 
-def note(kind: Kind, text: str, *remedies: Remedy, place: Place | None = None, run: str | None = None) -> Note:
-    return Note(Message(text, kind, place, remedies, run=run))
+def note(
+    kind: Kind, text: str, *remedies: Remedy, place: Place | None = None, run: str | None = None, gist: str = ""
+) -> Note:
+    return Note(Message(text, kind, place, remedies, run=run, gist=gist))
 
 
 def counted(number: int, noun: str) -> str:

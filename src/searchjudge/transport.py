@@ -172,8 +172,8 @@ class Client:
                 reason = str(error).partition("verify failed: ")[2].partition(" (")[0]
                 raise InputError(
                     f"The certificate of {self.hidden(urlsplit(url).netloc)} cannot be trusted ({reason}). For a "
-                    f"private "
-                    "authority, name its certificate as ca_file in the engine file, or in the variable SSL_CERT_FILE.",
+                    "private authority, name its certificate in the variable SSL_CERT_FILE or, for an engine, as "
+                    "ca_file.",
                     kind="service",
                 ) from None
             raise Failed(self.hidden(str(error).rpartition("): ")[2])[:200] or type(error).__name__) from None

@@ -173,7 +173,7 @@ def _collected(
                 else partial(_tell, progress, at * len(asked) + resumed[name], len(jobs) * len(asked))
             )
             if failures := collector.client.each(partial(_ask, collector, journal), left, told):
-                raise _failure(failures, len(asked), can_resume=output is not None)
+                raise _failure(failures, len(asked), can_resume=output is not None and len(failures) < len(asked))
         if not any(journal.done[query][0] for journal in journals.values() for query in asked):
             for journal in journals.values():
                 journal.finish()
@@ -247,7 +247,8 @@ def _notes(resumed: int, empty: Sequence[str]) -> list[Note]:
 def _on_cut(lengths: Sequence[int], depth: int | None) -> list[Note]:
     """An engine's own limit shows only as many lists of the same round length."""
     most = max(lengths)
-    if depth is None or most >= depth or not most or most % 10 or lengths.count(most) < max(5, len(lengths) / 4):
+    is_common = lengths.count(most) >= max(5, len(lengths) / 4) or lengths.count(most) == len(lengths) > 1
+    if depth is None or most >= depth or not most or most % 10 or not is_common:
         return []
     text = (
         f"{counted(lengths.count(most), 'query')} got exactly {most:,} results, and none got the {depth:,} asked for."

@@ -33,6 +33,7 @@ class Entry:
     over: object
     options: Mapping[str, Any]
     usual: tuple[Sequence[str], Sequence[str]] = (DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE)
+    more_for_marked_sheets: Sequence[str] = ()
     ties: Ties = "id"
     seed: int = 0
     scores: object = None
@@ -103,10 +104,12 @@ class Entry:
         return inputs
 
     def contest_of(self, inputs: Inputs, runs: list[Run], guess: Guess = "always") -> tuple[Contest, Groups]:
+        is_usual = inputs.judgments.pooled and not parse_all(self.measures, ())
+        more = parse_all(None, self.more_for_marked_sheets if is_usual else ())
         contest = Contest(
             inputs.judgments,
             runs,
-            measures_for(inputs.judgments, self.measures, self.parsed, self.usual[1]),
+            measures_for(inputs.judgments, self.measures, self.parsed, self.usual[1]) + more,
             unjudged=self.unjudged,
             ties=self.ties,
             labels=inputs.dataset.labels,

@@ -12,7 +12,7 @@ from searchjudge.api.shown import Result, shown_as
 from searchjudge.api.table import is_workbook_name, save_workbook
 from searchjudge.choices import PlotKind
 from searchjudge.disk import FilePath
-from searchjudge.errors import Note, Voice
+from searchjudge.errors import InputError, Note, Voice, remedy
 from searchjudge.evaluation.notes import notes_on
 from searchjudge.evaluation.scores import budget_curves, checked_cutoffs, checked_levels, curves_of, find_hits
 from searchjudge.evaluation.scoring import measure_runs
@@ -102,6 +102,10 @@ def curve(
     >>> sj.curve({"q": ["a", "d"]}, {"q": ["a", "b", "c", "d"]}, levels=[0.5, 1]).mean
     {'run': [1.0, 0.5]}
     """
+    if output is None and (query or kind != "all"):
+        raise InputError(
+            "is for a plot.", remedy("To save one", output="curves.png"), subject="query" if query else "kind"
+        )
     reading, cutoffs, recalls = Reading(Options(**options)), checked_cutoffs(at), checked_levels(levels)
     guard(
         output, [judgments, runs, docs], reading.options, force=force or output is None or not is_workbook_name(output)

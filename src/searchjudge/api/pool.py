@@ -7,12 +7,12 @@ from typing import Unpack
 import polars as pl
 
 from searchjudge.api.calls import public
-from searchjudge.api.keywords import Input, JudgmentOptions, Keyed
+from searchjudge.api.keywords import Input, Keyed, ReadingOptions
 from searchjudge.api.shown import Summary
 from searchjudge.choices import Strategy
 from searchjudge.data.headers import WRITTEN
 from searchjudge.disk import FilePath, text_of
-from searchjudge.errors import InputError, at_least, counted
+from searchjudge.errors import InputError, at_least, counted, note
 from searchjudge.formats.files import is_path, is_study_name
 from searchjudge.formats.options import Options, Pairs, Reading
 from searchjudge.formats.write import check_sheet_name, write_pool
@@ -62,7 +62,7 @@ def pool(
     per_pair: int | None = None,
     seed: int = 0,
     force: bool = False,
-    **options: Unpack[JudgmentOptions],
+    **options: Unpack[ReadingOptions],
 ) -> Pooled:
     """Choose the runs' top results for judging, each pair once.
 
@@ -80,7 +80,7 @@ def pool(
     per_pair: the judgments that a study wants for each pair.
     seed: for the order of the pairs.
     force: overwrite a sheet.
-    options: see `JudgmentOptions`.
+    options: see `ReadingOptions`.
 
     >>> sj.pool({"q": ["a", "b", "c"]}, "pool.csv", depth=2, skip={"q": {"a": 1}}).pairs["doc_id"].to_list()
     ['b']
@@ -107,6 +107,8 @@ def pool(
     later, notes = 0, inputs.run_notes() + planned.notes + ([] if rejudge else drift.on_changed(changed))
     if output is not None or docs is not None:
         notes += on_missing_text(planned.stored if request.is_live else planned.chosen, has_collection=docs is not None)
+    if study is None and (guidelines is not None or per_pair is not None):
+        notes.append(note("left_out", "Guidelines, and a number of judgments for each pair, are kept only by a study."))
     if study is not None:
         later, changes = enqueue(study, planned, request, terms, inputs)
         notes += changes

@@ -15,7 +15,13 @@ from searchjudge.data.arrays import Array
 from searchjudge.disk import FilePath
 from searchjudge.errors import InputError, Note
 from searchjudge.evaluation.contest import Contest
-from searchjudge.evaluation.reporting import DEFAULT_FOR_EVIDENCE, DEFAULT_MEASURES, report_of, with_rankings
+from searchjudge.evaluation.reporting import (
+    DEFAULT_FOR_EVIDENCE,
+    DEFAULT_MEASURES,
+    MORE_FOR_MARKED_SHEETS,
+    report_of,
+    with_rankings,
+)
 from searchjudge.evaluation.scores import checked_cutoffs
 from searchjudge.formats.files import replacing
 from searchjudge.inputs.loading import Inputs
@@ -55,7 +61,7 @@ def report(
 ) -> Summary:
     """Write the verdict, means, curves and rankings as one web page that needs nothing else.
 
-    measures: the first leads. By default nDCG@10, AP and P@10.
+    measures: the first leads. By default nDCG@10, AP and P@10, and for a marked sheet also R and F.
     output: the page, whose name ends in .html.
     title: its heading.
     at: the cutoffs for the tables by rank and for the curves, if not every rank.
@@ -76,6 +82,7 @@ def report(
         scores=scores,
         measures=measures,
         usual=(DEFAULT_MEASURES, DEFAULT_FOR_EVIDENCE),
+        more_for_marked_sheets=MORE_FOR_MARKED_SHEETS,
         unjudged=unjudged,
         ties=ties,
         seed=seed,

@@ -1,6 +1,6 @@
 """How good is this one list?"""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, KeysView, Mapping, Set
 
 from searchjudge.api.calls import public
 from searchjudge.api.keywords import ByQuery
@@ -44,7 +44,7 @@ def score(retrieved: Iterable[str | int], relevant: Iterable[str | int] | ByQuer
         if (
             isinstance(ids, str | bytes)
             or not isinstance(ids, Iterable)
-            or (name == "retrieved" and isinstance(ids, Set))
+            or (name == "retrieved" and isinstance(ids, Set) and not isinstance(ids, KeysView))
         ):
             raise InputError(f"must be a list of ids, not {quoted(ids)}.", subject=name)
     key, results = (

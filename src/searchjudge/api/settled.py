@@ -68,4 +68,4 @@ def settled(
         provisional=provisional,
         seed=seed,
     )
-    return shown_as(Settled, result)
+    return shown_as(Settled, result, inputs.notes())

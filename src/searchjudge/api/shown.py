@@ -107,14 +107,16 @@ class Result(result.Result):
             place = Place(os.fspath(path), error.lineno)
             raise InputError(f"this is not valid JSON ({error.msg}).", kind="unreadable", place=place) from None
 
-    def _shown_notes(self) -> list[str]:
-        return [f"Note: {each.worded()}" for each in merged(self.notes)]
+    def _shown_notes(self, beside: str) -> list[str]:
+        return [f"Note: {each.worded()}" for each in merged(self.notes, beside)]
 
     def __repr__(self) -> str:
-        return "\n".join([self.render(), *map(as_text, self._shown_notes())])
+        text = self.render()
+        return "\n".join([text, *map(as_text, self._shown_notes(text))])
 
     def _repr_html_(self) -> str:
-        return "".join(map(as_html, [*self._parts(self._digits, PYTHON), *self._shown_notes()]))
+        text = "".join(map(as_html, self._parts(self._digits, PYTHON)))
+        return text + "".join(map(as_html, self._shown_notes(text)))
 
 
 class Summary(Result, result.Summary):

@@ -11,7 +11,7 @@ from searchjudge.api.calls import public
 from searchjudge.api.keywords import Input, JudgmentOptions
 from searchjudge.api.shown import Result, shown_as
 from searchjudge.disk import FilePath
-from searchjudge.errors import InputError, Note, Voice, note
+from searchjudge.errors import InputError, Note, Voice, note, remedy
 from searchjudge.evaluation.scores import checked_cutoffs, find_hits, table_of
 from searchjudge.formats.files import replacing
 from searchjudge.formats.options import Options, Reading
@@ -67,6 +67,11 @@ def table(
         raise InputError(f"The tables are saved as a workbook, so end {output} in .xlsx.", kind="output")
     guard(output, [judgments, runs], reading.options, force=force)
     inputs = load(judgments, runs, reading)
+    if inputs.judgments.evidence is not None:
+        by_budget = remedy("For recall at each k", command="curve", judgments=None, runs=None)
+        raise InputError(
+            "A table by rank needs judgments by id, but this gold is evidence.", by_budget, kind="mismatch"
+        )
     hits, notes = find_hits(inputs.judgments, inputs.runs, rel)
     result = table_of(inputs.judgments, hits, cutoffs)
     if output is not None:

@@ -51,7 +51,7 @@ def one_measure(default: str | None) -> shared.Decorator:
 @shared.seed
 @shared.force
 @shared.plain_format
-@shared.judgment_options
+@shared.reading
 def pool(**options: Any) -> None:
     """What should be judged next?"""
     show(sj.pool, **options)

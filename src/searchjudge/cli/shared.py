@@ -303,8 +303,8 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def tell_notes(notes: Iterable[Note]) -> None:
-    for message in merged(notes):
+def tell_notes(notes: Iterable[Note], beside: str = "") -> None:
+    for message in merged(notes, beside):
         tell(f"Note: {message.worded(voice())}")
 
 
@@ -317,6 +317,6 @@ def show(
 ) -> Any:
     """Make a library call, and print its result and its notes."""
     result = call(*arguments, **options)
-    say(result.render(format, digits, voice=voice()))
-    tell_notes(result.notes)
+    say(text := result.render(format, digits, voice=voice()))
+    tell_notes(result.notes, "" if format == "json" else text)
     return result

@@ -15,7 +15,7 @@ from searchjudge.data.headers import SHOWN, plain
 from searchjudge.data.retrieved import Result, as_text, result_of
 from searchjudge.data.runs import id_text
 from searchjudge.engines.settings import Settings
-from searchjudge.errors import InputError, quoted, suggestion
+from searchjudge.errors import InputError, listed, quoted, suggestion
 from searchjudge.transport import Client, Failed, checked_url
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED", re.IGNORECASE)
@@ -217,7 +217,8 @@ class Engine:
             if self._read("partial", reply):
                 raise Failed("the engine says that its answer is partial")
             if not isinstance(hits, list):
-                raise Failed(f"the reply has no list at {settings.hits}")
+                keys = f", and has the keys {listed(reply, 8)}" if isinstance(reply, dict) and reply else ""
+                raise Failed(client.hidden(f"the reply has no list at {settings.hits}{keys}"))
             page = [self._result(hit, fields) for hit in hits]
             if not {each[0] for each in found}.isdisjoint(each[0] for each in page):
                 raise Failed("a result came again on a later page, so the pages do not fit together")

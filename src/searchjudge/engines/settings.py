@@ -75,10 +75,13 @@ def _known(file: str, key: str, value: str, choices: Iterable[str]) -> str:
 
 def keys_in(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
-        return {key.lower(): value for key, value in tomllib.loads(read_text(path)).items()}
+        keys = {key.lower(): value for key, value in tomllib.loads(read_text(path)).items()}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         name = os.fspath(path)
         raise InputError(f"{name} is not valid TOML: {error}.", kind="unreadable", place=Place(name)) from None
+    if isinstance(authority := keys.get("ca_file"), str) and authority:
+        keys["ca_file"] = os.path.join(os.path.dirname(path), authority)
+    return keys
 
 
 def _completed(body: dict[str, Any] | str, needed: Mapping[str, Any]) -> dict[str, Any] | str:

@@ -149,7 +149,7 @@ def _notes(contest: Contest, comparisons: int, method: Method, *, ppi: bool) -> 
             f"Too few queries: no test can show a difference with {count}. That takes at least {paired.FEWEST}, and "
             f"usually 30 or more."
         )
-        notes.append(note("caution", text))
+        notes.append(note("caution", text, gist=f"takes at least {paired.FEWEST}"))
     is_corrected = method.test == "randomisation" and method.correction != "none"
     if is_corrected and method.draws and comparisons / method.draws >= method.alpha:
         text = f"{method.draws} draws are too few for any of {comparisons} comparisons to pass the correction."

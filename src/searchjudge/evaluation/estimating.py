@@ -16,7 +16,7 @@ from searchjudge.evaluation.scoring import MeasuredRun, measure_with_holes, meas
 from searchjudge.measures.registry import Measure, reach_of
 from searchjudge.pooling.candidates import LOOK_DEEPER, Pool
 from searchjudge.pooling.model import GradeModel
-from searchjudge.pooling.sampling import ENOUGH, LEAST_ROUND, Sample, importance, sample_of
+from searchjudge.pooling.sampling import ENOUGH, LEAST_ROUND, Sample, importance, in_a_whole_run, sample_of
 from searchjudge.progress import counting
 from searchjudge.ranking.hits import Ranked
 from searchjudge.statistics.bounds import Holes
@@ -79,8 +79,12 @@ def estimate_runs(
     weights: Array | None = None,
     of_differences: bool = False,
     guess: Guess = "always",
+    needs_no_sample: bool = False,
 ) -> Estimate:
-    """Scores with the unjudged results near the top drawn from the model or, where it may not `guess`, as 0."""
+    """Scores with the unjudged results near the top drawn from the model or, where it may not `guess`, as 0.
+
+    If the caller `needs_no_sample`, the model itself must doubt that a fully judged run says much of the others.
+    """
     if any(each.definition.subtopics for each in measures):
         raise InputError(
             "cannot be 'estimate' for diversity measures: subtopics cannot be guessed.", subject="unjudged"
@@ -129,13 +133,11 @@ def estimate_runs(
             estimate.samples[each.label], estimate.waiting[each.label] = sample, waiting
         if guess == "never" or (guess == "if sampled" and not sample.is_enough):
             continue
-        model = GradeModel(
-            pool,
-            grades,
-            judgments.top_grade,
-            None if labels is None else labels.grades_of(pool.pairs),
-            is_open | sample.asked if sample.is_enough and not sample.by_weight else None,
-        )
+        like_open = is_open | sample.asked if sample.is_enough and not sample.by_weight else None
+        if like_open is None and needs_no_sample and (is_whole := in_a_whole_run(pool, is_open)).any():
+            like_open = ~is_whole
+        hints = None if labels is None else labels.grades_of(pool.pairs)
+        model = GradeModel(pool, grades, judgments.top_grade, hints, like_open)
         count = MOST_DRAWS if of_differences else DRAWN_RESULTS // (len(runs) * judgments.query_count * depth)
         levels, drawn = model.levels, model.draws(min(max(count, model.fewest_draws), MOST_DRAWS), seed)
         del model
@@ -146,8 +148,8 @@ def estimate_runs(
             f"{counted(len(pool), 'pair')} "
             f"in the runs' top {depth} are unjudged, and were filled in from how the runs rank them"
             f"{'' if labels is None else ', from model labels'}"
-            f"{f' and from a sample of {sample.size:,}' if sample.is_enough else ''}. "
-            "Deeper unjudged results count as irrelevant."
+            f"{f' and from a sample of {sample.size:,}' if sample.is_enough else ''}."
+            f"{' Deeper unjudged results count as irrelevant.' if reach_of(own) > depth else ''}"
         )
         estimate.notes.append(note("unjudged", text))
     return estimate

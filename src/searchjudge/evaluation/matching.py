@@ -3,6 +3,7 @@
 import numpy as np
 
 from searchjudge.data.chunks import likely_separator
+from searchjudge.data.evidence import is_prose
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.runs import Run
 from searchjudge.errors import SWAPPED, InputError, listed, quoted, remedy
@@ -46,6 +47,12 @@ def _explain_no_match(judgments: Judgments, run: Run, joined: Joined) -> None:
     if judgments.evidence is not None:
         return
     docs = run.top(10)["doc"].head(50_000)
+    if all(map(is_prose, judgments.docs.head(20))) and len(docs) and all(map(is_prose, docs.head(20))):
+        raise InputError(
+            f"No result of {run.name} is the very same text as a judged one, such as {quoted(judgments.docs[0])}.",
+            remedy("If those are quotes, to be found within the results", measures="SpanRecall@5"),
+            kind="mismatch",
+        )
     if not run.from_chunks and (separator := likely_separator(docs, judgments.docs)):
         chunk, whole, mapping = docs[0], judgments.docs[0], remedy("To map them", chunks=separator)
     elif separator := likely_separator(judgments.docs, docs):

@@ -23,6 +23,7 @@ from searchjudge.statistics.paired import standard_error, t_quantile, within_ran
 from searchjudge.statistics.verdicts import Method, Verdict
 
 DEFAULT_MEASURES = ("nDCG@10", "AP", "P@10")
+MORE_FOR_MARKED_SHEETS = ("R", "F")
 DEFAULT_FOR_EVIDENCE = ("SpanRecall(chars=2000)", "EvidenceRecall(chars=2000)", "SpanRecall@5", "SpanPrecision@5")
 SMALL = 500  # a study with no more results than this shows every rank
 FEW_QUERIES = 20

@@ -70,7 +70,7 @@ def _held(contest: Contest, queries: Sequence[str]) -> tuple[list[Rule], list[st
     names = pl.Series(queries, dtype=pl.String)
     places, rules, waiting = contest.judgments.place_of(names), [], []
     if (places < 0).any():
-        problem = f"names {listed(names.filter(places < 0))}, which is not among the queries that count."
+        problem = f"names {listed(names.filter(places < 0))}, which is no file, and not among the queries that count."
         raise InputError(problem, remedy("To count every query of the runs", over="all"), subject="must_hold")
     for measure in contest.measures:
         _, low, high = np.concatenate(contest.unweighted(measure.label, [(0, 1)]))[:, places]

@@ -40,7 +40,7 @@ def settling_of(
     """`provisional` has the pairs whose grades may yet change, with the `low` and the `high` that each could become."""
     check_testable([measure])
     judgments, column, names = replace(judgments, has_gaps=True), measure.column, [run.name for run in runs]
-    estimate = estimate_runs(judgments, labels, runs, [measure], seed=seed)
+    estimate = estimate_runs(judgments, labels, runs, [measure], seed=seed, needs_no_sample=True)
     measured, notes = estimate.measured, estimate.notes
     drawn = np.array([column.summarise_rows(run.samples[column.label]) for run in measured if run.samples]).T
     means, swaps = drawn.mean(axis=0), list[Pair]()

@@ -119,9 +119,10 @@ def _from_workbook(source: Source, reading: Reading) -> Table:
 
     book = Workbook(source, reading.options.sheet)
     header = next((row for row in book.first_rows() if columns.is_header(row, reading.options)), None)
-    if _may_be_handmade(header, book.rows) and (table := table_in(source.name, book.pages(), reading)):
-        return table
-    return sheets.table_of(source.name, book.grids(partial(columns.is_header, options=reading.options)), reading)
+    table = table_in(source.name, book.pages(), reading) if _may_be_handmade(header, book.rows) else None
+    if table is None:
+        table = sheets.table_of(source.name, book.grids(partial(columns.is_header, options=reading.options)), reading)
+    return replace(table, notes=[*table.notes, *book.stray_notes()])
 
 
 def _may_be_handmade(header: Sequence[str] | None, rows: int) -> bool:
@@ -205,7 +206,7 @@ def _from_object(data: Any, kind: Contents, reading: Reading, name: str) -> Cont
         return replace(table, form=export.tool, scale_top=export.scale_top, is_part=True)
     if isinstance(data, Mapping):
         if not _is_columns(data, reading):
-            return data
+            return mappings.with_plain_entries(data)
         frame = pl.DataFrame([objects.series(str(key), list(cells)) for key, cells in data.items()])
         return objects.table_of(frame, name, reading)
     if not isinstance(data, Iterable) or isinstance(data, bytes):

@@ -2,7 +2,7 @@
 
 import struct
 from collections import UserDict
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, KeysView, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from itertools import chain, count, repeat
 from operator import itemgetter
@@ -72,6 +72,22 @@ def _query_ids(data: Mapping[Any, Any], name: str) -> list[str]:
             f"{name} gives the query {quoted(twice)} twice. Merge the two entries.", kind="conflict", place=Place(name)
         )
     return queries
+
+
+def with_plain_entries(data: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """With a pandas Series of numbers by id as a dict, and a dict's keys, which keep their order, as a list."""
+
+    def plain(entry: Any) -> Any:
+        if hasattr(entry, "iloc") and entry.ndim == 1 and entry.dtype.kind in "iufb" and entry.index.dtype.kind == "O":
+            return entry.to_dict()
+        return list(entry) if isinstance(entry, KeysView) else entry
+
+    kinds = set(map(type, data.values()))
+    if isinstance(data, Repeats) or not any(
+        hasattr(kind, "iloc") or issubclass(kind, KeysView) for kind in kinds - {dict}
+    ):
+        return data
+    return {query: plain(entry) for query, entry in data.items()}
 
 
 def _as_dicts(entries: list[Any]) -> list[dict[Any, Any]] | None:

@@ -125,7 +125,8 @@ def items_of(cell: Any) -> list[Any]:
         if "doc" not in roles or plain(keys[roles["doc"]]) == "title":
             raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.", kind="missing")
         number = roles.get("grade", roles.get("score"))
-        return [(item.get(keys[roles["doc"]]), None if number is None else item.get(keys[number])) for item in items]
+        docs = [item.get(keys[roles["doc"]]) for item in items]
+        return docs if number is None else list(zip(docs, (item.get(keys[number]) for item in items), strict=True))
     if items and isinstance(items[0], tuple | list):
         if not all(map(_is_pair, items)):
             return [list(item) if isinstance(item, tuple) else item for item in items]

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.data.arrays import Array, descending, stretches
+from searchjudge.data.index import all_differ
 from searchjudge.errors import InputError, Note, Place, counted, note, quoted, remedy
 from searchjudge.formats.options import Reading
 
@@ -101,7 +102,8 @@ def check_one_run(name: str, frame: pl.DataFrame, reading: Reading) -> None:
     goodness = frame[by].to_numpy() * (-1 if by == "rank" else 1)
     parts = pl.DataFrame({"query": queries, "first": goodness[starts[:-1]], "last": goodness[starts[1:] - 1]})
     again = parts.select((pl.col("first") > pl.col("last").shift()).over("query")).to_series()
-    if 2 * again.sum() >= queries.n_unique():
+    is_ranked_once = by == "rank" and all_differ(frame.select("query", "rank").hash_rows())
+    if 2 * again.sum() >= queries.n_unique() and not is_ranked_once:
         by_score = (
             [remedy("If it is one run, which its scores order", order="score")] if "score" in frame.columns else []
         )

@@ -1,11 +1,15 @@
-"""A workbook's sheet is read as a full rectangle, so one stray cell in a far corner could take any amount of memory."""
+"""Stray cells, far from all else on a sheet. It is read as a full rectangle, so one could take any amount of memory."""
 
 import io
 import re
 import zipfile
 from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
 
 from searchjudge.errors import InputError, Place
+from searchjudge.formats.delimited import trimmed
 
 LARGEST_WORKBOOK = 2 << 30
 MOST_CELLS = 100_000_000
@@ -76,3 +80,30 @@ def _number(letters: bytes) -> int:
 
 def _letters(number: int) -> bytes:
     return _letters((number - 1) // 26) + bytes([65 + (number - 1) % 26]) if number else b""
+
+
+@dataclass(frozen=True)
+class Strays:
+    """Cells that stand alone, far to the right of all else or far below it. The rest lies before `column` and `row`."""
+
+    cells: list[tuple[int, str]]  # each one's row and text
+    column: int
+    row: int
+
+
+def without_strays(frame: pl.DataFrame) -> tuple[pl.DataFrame, Strays]:
+    """Of a sheet's rows that hold anything, as `located` gives them."""
+    cells, column, row = list[tuple[int, str]](), MOST_CELLS, MOST_CELLS
+    filled = [at for at in range(frame.width - 2) if frame[str(at)].count()]
+    while len(filled) > 1 and filled[-1] - filled[-2] > _WIDEST_GAP["columns"] and frame[str(filled[-1])].count() < 3:
+        column = filled.pop()
+        cells += frame.select("line", str(column)).drop_nulls().rows()
+    if cells:
+        frame = trimmed(frame.select(*map(str, range(filled[-1] + 1)), "source", "line"))
+    while len(frame) > 1 and frame["line"][-1] - frame["line"][-2] > _WIDEST_GAP["rows"]:
+        *last, _, line = frame.row(-1)
+        if len(texts := list(filter(None, last))) > 1:
+            break
+        frame, row = frame[:-1], line
+        cells.append((line, texts[0]))
+    return frame, Strays(cells, column, row)

@@ -75,7 +75,7 @@ def _graded(table: Table, column: str, reading: Reading) -> Table:
     """Where results have one kind of mark or none, none means the opposite. Such a grade is IMPLIED."""
     cells, meanings, only = table.frame[column], {}, None
     if table.colours:
-        meanings, only = _of_colours(table, reading), f"a {' or '.join(table.colours)} fill"
+        meanings, only = _of_colours(table, reading), _fill(table.colours)
     elif cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).null_count() > cells.null_count():
         meanings, only = _of_signs(table, set(marks.spelled(cells.drop_nulls().unique())), reading)
     grades = marks.grades(cells, reading, table.where, table.decimal_comma, meanings)
@@ -90,13 +90,17 @@ def _graded(table: Table, column: str, reading: Reading) -> Table:
     return replace(table, frame=frame, notes=[*table.notes, note("assumption", said, place=Place(table.name))])
 
 
+def _fill(colours: list[str]) -> str:
+    return f"{'an' if colours[0].startswith('o') else 'a'} {' or '.join(colours)} fill"
+
+
 def _of_colours(table: Table, reading: Reading) -> dict[str, float]:
     colours = table.colours
     if set(colours) <= set(marks.given_meanings(reading)):
         return {}
     if len(colours) == 1:
         if table.doubt or colours[0] in ("red", "grey"):
-            _ask(table, colours[0], f"a {colours[0]} fill")
+            _ask(table, colours[0], _fill(colours))
         return {colours[0]: 1.0}
     hopeful = [each for each in colours if "green" in each] or [each for each in colours if "red" not in each][:1]
     raise InputError(

@@ -83,6 +83,10 @@ def _from_lists(table: Table) -> tuple[Table, str | None]:
     again = table.frame.select(~within.is_first_distinct() & pl.col(role).is_not_null()).to_series()
     problem = "the query {} has a second list of results. Give each row an id, or name its engine."
     values.refuse(again & (role == "retrieved"), table.frame["query"], table.where, problem)
+    if isinstance(table.frame[role].dtype, pl.List):
+        lacks_id = table.frame[role].list.len() > table.frame[role].list.drop_nulls().list.len().clip(1)
+        problem = "a result for the query {} has no id. Give it one, or take it out."
+        values.refuse(lacks_id, table.frame["query"], table.where, problem)
     rows, keyed = lists.exploded(table, role), lists.is_keyed(table.frame[role])
     rows.notes = [*rows.notes, *lists.check_passages(table)]
     frame = rows.frame.rename({"value": "score"}) if keyed else rows.frame.drop("value", strict=False)
@@ -208,8 +212,11 @@ def _check_are_ranks(table: Table, starts: Array, ranks: Array, reading: Reading
 
 def _check_scores(table: Table, ranks: Ranks, reading: Reading) -> list[Note]:
     """After reranking, the old ranks often stay beside the new scores. A collected run's ranks are the engine's own."""
-    scores = table.frame["score"] if table.has("score") else None
-    if scores is None or not scores.dtype.is_numeric() or reading.options.order or "latency_ms" in table.extras:
+    if not table.has("score") or reading.options.order or "latency_ms" in table.extras:
+        return []
+    try:
+        scores = values.parsed_numbers(table.frame["score"], table.where, table.decimal_comma)  # some may be blank
+    except InputError:
         return []
     rises, falls = ranks.trend(scores.to_numpy()).tolist()
     if rises and falls:

@@ -1,6 +1,7 @@
 """From cells to ids, numbers and grades. A cell that is none of these is an error that names its line."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,9 +31,12 @@ def ids(cells: pl.Series, where: Where) -> pl.Series:
         refuse(inexact, cells, where, "the id {} is stored as a float and may have lost digits. Store ids as text.")
         cells = cells.cast(pl.Int64)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
+        odd: Any = (
+            (cells.list.len() != 1).arg_true() if isinstance(cells.dtype, pl.List) else []
+        )  # single ids were wrapped
         raise InputError(
             'found nested lists or objects where single ids or marks belong. Flatten them, as in ["a", "b"].',
-            place=where(0),
+            place=where(odd[0] if len(odd) else 0),
         )
     return cells.cast(pl.String)
 

@@ -10,7 +10,7 @@ from typing import Any
 import fastexcel
 import polars as pl
 
-from searchjudge.errors import EmptyInput, InputError, Place, listed, note, quoted, remedy
+from searchjudge.errors import EmptyInput, InputError, Note, Place, listed, note, quoted, remedy
 from searchjudge.formats import columns, strays
 from searchjudge.formats.delimited import HEADER_WITHIN, Grid, IsHeader, trimmed
 from searchjudge.formats.files import Source
@@ -35,7 +35,7 @@ class Workbook:
                 kind="option",
                 place=Place(self.name),
             )
-        self._only = only
+        self._only, self._strays = only, dict[str, strays.Strays]()
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -58,7 +58,8 @@ class Workbook:
             for title in [self._only] if self._only else self._book.sheet_names:
                 sheet = self._load(title, "string")
                 if sheet.width and (sheet.visible == "visible" or self._only):
-                    found[title] = trimmed(located(sheet.to_polars(), self._place(title)))
+                    cells = trimmed(located(sheet.to_polars(), self._place(title)))
+                    found[title], self._strays[title] = strays.without_strays(cells)
         return found
 
     def first_rows(self) -> list[list[str]]:
@@ -83,9 +84,21 @@ class Workbook:
                 title: [(line, [typed(cell or "") for cell in cells]) for *cells, _, line in frame.iter_rows()]
                 for title, frame in self._frames.items()
             }
+        return [Page.of(title, self._place(title), self._near(title, each)) for title, each in rows.items()]
+
+    def _near(self, title: str, rows: styled.Rows) -> styled.Rows:
+        far = self._strays[title]
+        return [(self._true_rows.get(line, line), cells[: far.column]) for line, cells in rows if line < far.row]
+
+    def stray_notes(self) -> list[Note]:
         return [
-            Page.of(title, self._place(title), [(self._true_rows.get(line, line), cells) for line, cells in each])
-            for title, each in rows.items()
+            note(
+                "left_out",
+                f"passed over {quoted(text)}, which stands far from all else.",
+                place=replace(self._place(title), line=self._true_rows.get(line, line)),
+            )
+            for title in self._frames
+            for line, text in self._strays[title].cells
         ]
 
     def grids(self, is_header: IsHeader) -> list[Grid]:

@@ -7,7 +7,8 @@ import polars as pl
 from searchjudge.data.headers import PLACE, SHOWN
 from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import ORDER, HeldRun, Run, TableRun
-from searchjudge.errors import InputError, Note, counted, listed, note, remedy
+from searchjudge.errors import InputError, Note, Place, counted, listed, note, quoted, remedy
+from searchjudge.formats import values
 from searchjudge.formats.columns import columns_among
 from searchjudge.formats.tables import EXTRA
 from searchjudge.inputs.converting import rows_of_run
@@ -43,14 +44,19 @@ def _by_score(run: Run) -> Run:
     if run.details is None or "score" not in run.details.columns:
         return run
     rows = rows_of_run(run)[0].drop_nulls("doc")
-    if not rows["score"].dtype.is_numeric() or rows["score"].has_nulls():
+    if not rows["score"].count():
         return run
+
+    def where(row: int) -> Place:
+        return Place(run.name, within=f"query {quoted(rows['query'][row])}, rank {rows['rank'][row]}")
+
+    rows = rows.with_columns(values.numbers(rows["score"], "score", where))
     if rows.select((pl.col("score").diff().over("query") > 0).any()).item():
         problem = f"The scores of {run.name} do not fall with its ranks, so adding them would undo its order."
         raise InputError(
             problem, remedy("To go by ranks", scaling="rank"), remedy("By scores", order="score"), kind="ambiguous"
         )
-    scored = TableRun(run.name, *TableRun.parts_of(rows.cast({"score": pl.Float64})))
+    scored = TableRun(run.name, *TableRun.parts_of(rows))
     scored.take_traits(run)
     scored.spelling, scored.details, scored.has_scores = run.spelling, run.details, True
     return scored

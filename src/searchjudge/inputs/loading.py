@@ -11,10 +11,14 @@ from searchjudge.data.judgments import Judgments
 from searchjudge.data.merging import PAIR
 from searchjudge.data.runs import Run
 from searchjudge.errors import InputError, Note, Place, counted, listed, note, remedy
-from searchjudge.formats import bare_lists, spelling
-from searchjudge.formats.load import key_of
+from searchjudge.formats import bare_lists, columns, spelling
+from searchjudge.formats.chunks import holds_chunks
+from searchjudge.formats.evidence import holds_gold
+from searchjudge.formats.load import is_file, key_of
+from searchjudge.formats.objects import is_frame
 from searchjudge.formats.options import DEFAULTS, Options, Reading
-from searchjudge.formats.tables import Table
+from searchjudge.formats.rows import keys_of, rows_in
+from searchjudge.formats.tables import EXTRA, Table
 from searchjudge.inputs import drift
 from searchjudge.inputs.dataset import Dataset, read_dataset
 from searchjudge.inputs.evidence import placed_chunks, placed_gold
@@ -89,6 +93,7 @@ class Inputs:
             "Recall is relative to the pool of relevant results that these engines found: "
             f"{', '.join(first if len(sizes) <= 4 else [*first, '...'])}. "
             "Relevant documents that all of them missed are not counted.",
+            gist="Recall is relative to this pool",
         )
 
 
@@ -146,7 +151,11 @@ def for_scoring(inputs: Inputs, over: object, *, open_queries: bool = False) -> 
 def with_marks_on_runs(dataset: Dataset, given: object, reading: Reading) -> tuple[Dataset, object]:
     """Where a marked sheet is followed by others, each is an engine's, and the marks of all count."""
     first = dataset.sheets[0][0] if dataset.sheets else None
-    if first is None or not first.is_marked_sheet or is_nothing(given) or isinstance(given, Mapping):
+    if is_nothing(given) or isinstance(given, Mapping):
+        return dataset, given
+    if dataset.judgments.evidence is not None or (first and first.has("retrieved")):
+        return dataset, _with_first(dataset, given, reading)
+    if first is None or not first.is_marked_sheet:
         return dataset, given
     files = several(given)
     marked = [each for each in files if (sheet := marked_sheet(each, reading)) and _has_like_marks(sheet, first)]
@@ -155,6 +164,24 @@ def with_marks_on_runs(dataset: Dataset, given: object, reading: Reading) -> tup
         return dataset, given
     whole = read_dataset([*dataset.sources, *new], reading, fill_with_labels=dataset.fill_with_labels)
     return replace(whole, queries=dataset.queries, docs=dataset.docs), None if marked == files else given
+
+
+def _with_first(dataset: Dataset, given: object, reading: Reading) -> object:
+    """Of several inputs that each have both gold and results, the first is a run too."""
+    first, others = dataset.sources[0], several(given)
+    if key_of(first) in map(key_of, others) or not all(_has_both(each, dataset, reading) for each in (first, *others)):
+        return given
+    return [first, *others]
+
+
+def _has_both(given: Any, dataset: Dataset, reading: Reading) -> bool:
+    if not is_file(given) and not is_frame(given):
+        return False
+    if dataset.judgments.evidence is not None:
+        return holds_gold(given, reading) and holds_chunks(given, reading)
+    first = rows_in(given, reading, columns.is_header, only_first=True)
+    headers = [] if isinstance(first, Mapping) else [each.removeprefix(EXTRA) for each in keys_of(first)]
+    return {"retrieved", "gold"} <= set(columns.roles_of(headers, reading.about(given).options))
 
 
 def _has_like_marks(sheet: Table, first: Table) -> bool:

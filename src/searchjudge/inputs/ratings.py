@@ -107,7 +107,8 @@ class Ratings:
             rows, share = _filled(rows, self.labels)
             notes.append(share)
         pooled = any(table.has("rank", "run") for table in tables)
-        merged = merge(self.name, rows, by_subtopic=options.subtopics, pooled=pooled)
+        repeat_gold = all("retrieved" in table.roles for table in tables)  # a file for each retriever
+        merged = merge(self.name, rows, by_subtopic=options.subtopics, pooled=pooled or repeat_gold)
         scale_top = max(table.scale_top for table in tables)
         merged.notes, merged.spelling, merged.pooled = notes + merged.notes, self.spelling, pooled
         merged.scale_top = max(scale_top, options.top_grade or 0)

@@ -88,19 +88,23 @@ def _own_runs(dataset: Dataset, reading: Reading) -> list[Found]:
     if kept := [(run, None) for source in dataset.studies for run in _whole_runs(source)]:
         return list(kept)
     if dataset.judgments.evidence is not None and not dataset.studies and holds_chunks(dataset.sources[0], reading):
-        return [(run, dataset.sources[0]) for run in _read(dataset.sources[0], dataset, reading, None)]
+        holding = (each for each in dataset.sources if holds_chunks(each, reading))
+        return [(run, each) for each in holding for run in _read(each, dataset, reading, None)]
     if not dataset.is_judged:
         raise InputError("There are no runs. Give a path, a dict or a data frame.", kind="missing")
     if not sheets or sheets[0][1] is not dataset.sources[0] or not sheets[0][0].holds_results:
         raise InputError(
-            f"{name} holds no results, so a run is needed too. Give one after the judgments, "
+            f"There are no results in {name}, so a run is needed too. Give one after the judgments, "
             "or give one sheet with the columns engine, query, rank, url and relevant.",
             kind="missing",
             place=Place(name),
         )
     _check_marked(sheets[0][0], reading.about(sheets[0][1]))
     found: list[Found] = []
-    for sheet, source in [sheets[0], *(each for each in sheets[1:] if each[0].is_marked_sheet)]:
+    for sheet, source in [
+        sheets[0],
+        *(each for each in sheets[1:] if each[0].is_marked_sheet or each[0].has("retrieved")),
+    ]:
         for run in runs_in(sheet, reading.about(source)):
             _add(found, run if load.is_file(source) or sheet.has("run") else renamed(run, "run"), source)
     return found

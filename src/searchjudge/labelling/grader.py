@@ -13,6 +13,8 @@ from searchjudge.transport import Client, Failed, checked_url
 
 CHARACTERS_PER_TOKEN = 4
 _CLOSING = re.compile(r"<(?=/?(?:query|need|result)>)", re.IGNORECASE)
+_NAMED = r"""(?i)\b%s["'*]*\s*(?:[:=]|is\b)[\s"'*]*(\d+(?:\.\d+)?)(?![\d/-]|\.\d| (?:or|to|out of) \d)"""
+_FIRST = r'^[\s"*]*(\d+(?:\.\d+)?)["*]*(?:[.:]?[ \t]*(?:\n|$)|[.:] | [-\u2013\u2014(] ?[A-Za-z])'
 
 
 def _fill(template: str, values: Mapping[str, str]) -> str:
@@ -53,10 +55,9 @@ class Endpoint:
 def _grade_in(content: str) -> float:
     """The one grade that a reply gives after any thinking: under its key, or as a number by itself at the start."""
     answer = content.rpartition("</think>")[2].partition("<think>")[0]
-    named = re.findall(r"""(?i)\bgrade["'*]*\s*[:=][\s"'*]*(\d+(?:\.\d+)?)(?![\d/-])""", answer)
-    (grade,) = set(
-        map(float, named or re.findall(r'^[\s"*]*(\d+(?:\.\d+)?)["*]*(?:[.:]?[ \t]*(?:\n|$)|[.:] )', answer))
-    )
+    found = re.findall(_NAMED % "grade", answer) or re.findall(_NAMED % "(?:score|rating|relevance)", answer)
+    is_numbered_list = re.search(r"(?m)^[\s*]*2[.:)]", answer.strip().partition("\n")[2])
+    (grade,) = set(map(float, found or ([] if is_numbered_list else re.findall(_FIRST, answer))))
     return grade
 
 
@@ -106,18 +107,20 @@ class Grader:
         )
 
     def _ask(self, client: Client, endpoint: Endpoint, pair: Mapping[str, Any]) -> Any:
-        body = json.dumps(self._request | {"messages": [{"role": "user", "content": self.message(pair)}]})
-        return client.ask("POST", endpoint.url, endpoint.headers, body.encode())
+        """And again without each optional field that the model refuses."""
+        request = self._request
+        body = json.dumps(request | {"messages": [{"role": "user", "content": self.message(pair)}]})
+        try:
+            return client.ask("POST", endpoint.url, endpoint.headers, body.encode())
+        except Failed as failure:
+            refused = [key for key in self._optional if key in request and key in str(failure)]
+            if failure.again or not refused:
+                raise
+        self._request = {key: value for key, value in self._request.items() if key not in refused}
+        return self._ask(client, endpoint, pair)
 
     def grade(self, client: Client, endpoint: Endpoint, pair: Mapping[str, Any]) -> float:
-        try:
-            reply = self._ask(client, endpoint, pair)
-        except Failed as failure:
-            refused = [key for key in self._optional if key in str(failure)] if not failure.again else []
-            if not refused:
-                raise
-            self._request = {key: value for key, value in self._request.items() if key not in refused}
-            reply = self._ask(client, endpoint, pair)
+        reply = self._ask(client, endpoint, pair)
         try:
             choice = reply["choices"][0]
             grade = _grade_in(choice["message"]["content"])

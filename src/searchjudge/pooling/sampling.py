@@ -73,7 +73,7 @@ def importance(pool: Pool, *, of_differences: bool) -> Array:
 def sample_of(pool: Pool, judgments: Judgments, weight: Array, seed: int, *, may_go_by_weight: bool) -> Sample:
     rows, waits = judgments.rows_of(pool.pairs), _waits(pool, seed)
     is_open = np.isnan(judgments.grades_at(rows))
-    weight = np.where(_in_a_whole_run(pool, is_open), 0, weight)
+    weight = np.where(in_a_whole_run(pool, is_open), 0, weight)
     return (may_go_by_weight and _by_weight(is_open, weight, waits)) or _by_chance(judgments, rows, weight, waits)
 
 
@@ -128,7 +128,7 @@ def _waits(pool: Pool, seed: int) -> Array:
     return -np.log(((mixed >> np.uint64(32)) + 0.5) / 2**32)
 
 
-def _in_a_whole_run(pool: Pool, is_open: Array) -> Array:
+def in_a_whole_run(pool: Pool, is_open: Array) -> Array:
     """The pairs of each run whose top is all judged. They were judged for that reason, and are no sample."""
     near = pool.rank <= pool.depth
     is_whole = np.ones(pool.runs, bool)

@@ -35,8 +35,10 @@ def headline(result: Comparison, digits: int) -> list[str]:
     if len(result) <= 4:
         return [_sentence(result, each, digits) for each in result]
     against = f"against {result[0].baseline}" if _has_one_baseline(result) else "over all pairs"
+    words = {} if _has_one_baseline(result) else dict.fromkeys((BETTER, WORSE), "differ")  # neither side comes first
     tallies = {
-        label: Counter(each.verdict for each in result if each.measure == label) for label in result.evidence.values
+        label: Counter(words.get(each.verdict, each.verdict) for each in result if each.measure == label)
+        for label in result.evidence.values
     }
     return [
         f"On {label}, {against}: {', '.join(f'{count} {verdict}' for verdict, count in tally.most_common())}."

@@ -30,7 +30,7 @@ def sureness(certainty: float | None) -> str:
 def what_to_judge(evidence: Evidence, voice: Voice) -> str:
     todo = voice.name("todo")
     if evidence.round is not None:
-        return f"Judge the first {evidence.round:,} of the pairs that {todo} writes, and ask again."
+        return f"Judge the first {evidence.round:,} open pairs on the sheet from {todo}, and ask again."
     shorter = f" With {voice.setting('unjudged', 'estimate')}, a sample of them often decides it."
     return f"Judge the pairs that {todo} writes.{shorter if len(evidence.todo) > MANY else ''}"
 
@@ -47,7 +47,8 @@ def largest_changes(
         ]
         for row in evidence.moved(baseline, candidate, measure, most).iter_rows(named=True)
     ]
-    return [View(f"Largest changes in {measure}", ["query", baseline, candidate, "difference"], rows)] if rows else []
+    title = f"Largest changes in {measure}{'' if evidence.weights is None else ', times their weights'}"
+    return [View(title, ["query", baseline, candidate, "difference"], rows)] if rows else []
 
 
 def _change(doc: Mapping[str, Any]) -> str:

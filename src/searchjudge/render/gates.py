@@ -100,7 +100,7 @@ def _rules(gate: Gate) -> list[Part]:
 def _unjudged(gate: Gate) -> list[Part]:
     """What takes no judgments to see."""
     views: list[Part] = []
-    if empty := gate.newly_empty:
+    if (empty := gate.newly_empty) and not any(rule.queries == empty for rule in gate.rules):
         views.append(
             f"{gate.evidence.names[1]} newly finds nothing for {counted(len(empty), 'query')}: {listed(empty, 10)}."
         )

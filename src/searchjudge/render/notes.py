@@ -9,9 +9,12 @@ from searchjudge.errors import Message, Note, counted, listed
 FEWEST = 3
 
 
-def merged(notes: Iterable[Note]) -> list[Message]:
+def merged(notes: Iterable[Note], beside: str = "") -> list[Message]:
+    """Without those that would repeat the output that they stand `beside`."""
     alike: dict[object, list[Message]] = {}
     for each in (note.message for note in dict.fromkeys(notes)):
+        if each.gist and each.gist in beside:
+            continue
         opening = tuple(re.findall(r"[^\W\d]{2,}", each.text)[:2])
         alike.setdefault(each.worded() if each.run is None else (each.kind, opening), []).append(each)
     shown = []

@@ -38,7 +38,7 @@ def _headline(overview: Overview, main: Verdict) -> str:
         is_first = count > 2 and overview.places[overview.names.index(new)] == 1
         so_far = " so far" if overview.waits_for_grades else ""
         return f"{new} is better than {old}{f', and scores highest of the {count} runs{so_far}' if is_first else ''}."
-    if main.verdict == NEEDS_JUDGING:
+    if main.verdict == NEEDS_JUDGING or (overview.waits_for_grades and overview.queries < FEWEST):
         return f"It is too early to say whether {new} is better than {old}."
     if count == 2:
         return (
@@ -110,7 +110,7 @@ def _on_unjudged(overview: Overview) -> list[str]:
     said = f"{most_unjudged(overview)}."
     if overview.unjudged_are == "estimated":
         return [f"{said} Those are estimated from a sample."]
-    if overview.verdicts and not overview.needs_judging:
+    if overview.verdicts and not overview.needs_judging and overview.queries >= FEWEST:
         return [f"{said} No grades for those could change the verdict."]
     return [f"{said} An unjudged result scores nothing, which holds its run back."]
 

@@ -75,8 +75,8 @@ def _on_verdicts(result: Settled) -> list[str]:
     if len(result.verdicts) > 6:
         final = sum(each.verdict != NEEDS_JUDGING for each in result.verdicts)
         return [
-            f"Of the {len(result.verdicts):,} verdicts between two runs, {final:,} can no longer change on the "
-            f"judged queries."
+            f"Of the {len(result.verdicts):,} verdicts between two runs, {len(result.verdicts) - final:,} can "
+            f"still change."
         ]
     said = []
     for each in result.verdicts:

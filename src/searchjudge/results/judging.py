@@ -153,10 +153,11 @@ class Audit(Result):
     def statement(self) -> str:
         """The finding in words."""
         worst, teams = self.runs.row(self.losses.index(max(self.losses)), named=True), self.runs["team"].n_unique()
+        before, after = worst["place"], worst["place_without_team"]
+        move = f"stays in place {before}" if before == after else f"goes from place {before} to {after}"
         said = [
             f"Left out of the pool with its team, a run loses {sum(self.losses) / len(self.losses):z.1%} of its "
-            f"{self.measure} on average. {worst['run']} loses most, {max(self.losses):z.1%}, and goes from place "
-            f"{worst['place']} to {worst['place_without_team']}."
+            f"{self.measure} on average. {worst['run']} loses most, {max(self.losses):z.1%}, and {move}."
         ]
         if self.poorly_judged:
             said.append(f"Less than {WELL_JUDGED:.0%} of the top ten is judged for {listed(self.poorly_judged)}.")

@@ -76,6 +76,9 @@ def add(study: Store, files: Sequence[Dropped], progress: Progress) -> list[Note
     )
     documents = [documents_in(each, wanted) for each in collections]
 
+    is_first_and_binary = sheets and not kept and all(rows["grade"].is_in([0.0, 1.0]).all() for rows in graded)
+    if is_first_and_binary and not preferences.of(study).measures:
+        preferences.change(study, measures=preferences.FOR_MARKED_LINKS)
     notes = _prepare(study, grades, graded, has_runs=bool(runs)) + unmet
     for listing in listings:
         for part in in_turns(listing, progress):

@@ -71,9 +71,10 @@ class Page:
     @classmethod
     def of(cls, title: str, place: Place, rows: Iterable[tuple[int, list[Cell]]], separator: str = "") -> "Page":
         kept = [(line, cells) for line, cells in rows if any(cell.text for cell in cells)]
-        width = max(
-            (at + 1 for _, cells in kept for at, cell in enumerate(cells) if cell.text or cell.colour), default=0
-        )
+        texts = max((at + 1 for _, cells in kept for at, cell in enumerate(cells) if cell.text), default=0)
+        # A fill may stand for a mark in an empty column beside the rest, but not further off.
+        fills = (at + 1 for _, cells in kept for at, cell in enumerate(cells[: texts + 2]) if cell.colour)
+        width = max([texts, *fills])
         return cls(title, place, [Row(line, (cells + [Cell()] * width)[:width]) for line, cells in kept], separator)
 
 
