@@ -173,6 +173,8 @@ def test_it_has_its_effect(cli, tmp_path, monkeypatch, command, option):
         return {key: value for key, value in done.json.items() if not key.startswith("note")}
 
     made = tables()
+    if (command, option) == ("pool", "top_grade"):  # the model learns the scale from thirty grades or more
+        made["j"] = made["j"][:12]
     (tmp_path / "catalogue.txt").write_text("".join(f"x.org/é{number}\n" for number in range(1, 9)))
     hidden = {name: list(disguised(option, name, rows)) for name, rows in made.items()}
     form = {"ending": "xlsx" if option == "sheet" else "csv", "encoding": "cp1252" if option == "encoding" else "utf-8"}

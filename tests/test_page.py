@@ -235,12 +235,14 @@ def test_an_older_answer_never_beats_a_newer(browser, server, hours_wrong):
     laptop.add_init_script(f"const now = Date.now; Date.now = () => now() + {hours_wrong} * 3600e3")
     page = visit(laptop, server.links["ann"])
     expect(page.locator("#item article")).to_be_visible()
-    page.route("**/api/judge", lambda route: route.abort())
+    page.wait_for_load_state("networkidle")
+    laptop.set_offline(True)  # a route would let a request through as its page closes
     docs = answered(page, "111")
     page.close()
     phone = visit(browser, server.links["ann"])
     assert answered(phone, "33") == docs[:2]
     settle(phone)
+    laptop.set_offline(False)
     page = visit(laptop, server.links["ann"])
     expect(page.locator("#notices")).to_contain_text("you have given a newer one")
     settle(page)

@@ -11,6 +11,7 @@ from searchjudge.data.merging import PAIR, merge
 from searchjudge.data.runs import LATENCY, TableRun
 from searchjudge.errors import InputError, Note, counted, listed, note
 from searchjudge.evaluation.matching import matched
+from searchjudge.evaluation.reporting import DEFAULT_MEASURES, MORE_FOR_MARKED_SHEETS
 from searchjudge.formats.columns import columns_among
 from searchjudge.formats.options import Options, Reading
 from searchjudge.formats.tables import EXTRA
@@ -76,9 +77,8 @@ def add(study: Store, files: Sequence[Dropped], progress: Progress) -> list[Note
     )
     documents = [documents_in(each, wanted) for each in collections]
 
-    is_first_and_binary = sheets and not kept and all(rows["grade"].is_in([0.0, 1.0]).all() for rows in graded)
-    if is_first_and_binary and not preferences.of(study).measures:
-        preferences.change(study, measures=preferences.FOR_MARKED_LINKS)
+    if sheets and not kept and not preferences.of(study).measures:
+        preferences.change(study, measures=[*DEFAULT_MEASURES, *MORE_FOR_MARKED_SHEETS])
     notes = _prepare(study, grades, graded, has_runs=bool(runs)) + unmet
     for listing in listings:
         for part in in_turns(listing, progress):

@@ -20,6 +20,7 @@ from searchjudge.workbench.bench import grades_for
 from searchjudge.workbench.spelling import as_first_spelled
 
 PASTED = {"kind": "pasted"}
+MEASURES = ["Precision", "Recall", "F", "AP"]
 _LINK = re.compile(r"(?i)(?:https?://|\bwww\.|^(?=(?:[\w-]+\.)+[a-z]{2,}(?:/\S*)?$))(?:(?![,;]https?://)[^\s<>\"])+")
 _BREADCRUMB = re.compile(r"\s*\u203a\s*")  # as a page of results shows an address
 _BULLET = re.compile(r"^\s*(?:\d{1,3}[.)]\s|\d{1,3}\t|[-*\u2022]\s)")
@@ -73,7 +74,7 @@ def save(study: Store, engines: Sequence[str], rows: Sequence[Row], *, merge_url
             raise InputError("Paste each engine's links into the boxes, one on each line.", kind="empty")
         if not entries and not study.has_grades():
             study.set_scale(study.scale if study.setting("scale") else YES_OR_NO)
-            preferences.change(study, measures=preferences.FOR_MARKED_LINKS)
+            preferences.change(study, measures=MEASURES)
         count_all_at_first(study)
         queries.add(
             study,

@@ -10,7 +10,6 @@ from searchjudge.measures.names import parse_all
 from searchjudge.study.store import Store
 
 MOST_MEASURES, MOST_CUTOFFS = 12, 100
-FOR_MARKED_LINKS = ["Precision", "Recall", "F", "AP"]
 
 
 @dataclass(frozen=True)

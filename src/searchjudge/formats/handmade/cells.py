@@ -72,8 +72,8 @@ class Page:
     def of(cls, title: str, place: Place, rows: Iterable[tuple[int, list[Cell]]], separator: str = "") -> "Page":
         kept = [(line, cells) for line, cells in rows if any(cell.text for cell in cells)]
         texts = max((at + 1 for _, cells in kept for at, cell in enumerate(cells) if cell.text), default=0)
-        # A fill may stand for a mark in an empty column beside the rest, but not further off.
-        fills = (at + 1 for _, cells in kept for at, cell in enumerate(cells[: texts + 2]) if cell.colour)
+        # A fill may stand for a mark in an empty column near the rest, but not far off.
+        fills = (at + 1 for _, cells in kept for at, cell in enumerate(cells[: texts + 10]) if cell.colour)
         width = max([texts, *fills])
         return cls(title, place, [Row(line, (cells + [Cell()] * width)[:width]) for line, cells in kept], separator)
 
