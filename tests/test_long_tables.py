@@ -59,6 +59,10 @@ SHAPES = {
     "an empty query": (with_empty, True),
     "two runs": (two_runs, True),
     "two runs, by query": (lambda frame: two_runs(frame).sort("query_id", maintain_order=True), True),
+    "a run that is empty here": (
+        lambda f: two_runs(with_empty(f)).with_columns(run=pl.when(RANK.is_null()).then(pl.lit("b")).otherwise("run")),
+        False,
+    ),
     "as from PyTerrier": (lambda frame: frame.with_columns(query="about " + pl.col("query_id"), nth=RANK * 7), True),
     "scores all rise": (lambda frame: frame.with_columns(-pl.col("score")), True),
     "shuffled": (lambda frame: frame.sample(fraction=1, shuffle=True, seed=0), False),

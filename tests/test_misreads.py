@@ -242,3 +242,8 @@ def test_top_results_that_were_added_at_the_end_are_no_second_run(write):
     rows = [(query, rank) for query in "pq" for rank in range(2, 9)] + [("p", 1), ("q", 1)]
     run = write("r.csv", "query_id,doc_id,rank,score\n" + "".join(f"{q},d{rank},{rank},{-rank}\n" for q, rank in rows))
     assert sj.evaluate({"p": ["d1"], "q": ["d2"]}, run, "RR")["RR"] == 0.75
+
+
+def test_a_list_of_records_may_be_named_as_json_lines(write):
+    records = [{"query_id": "q", "doc_id": doc, "rank": rank} for rank, doc in enumerate("xa", 1)]
+    assert sj.evaluate({"q": ["a"]}, write("run.jsonl", json.dumps(records, indent=1)), "RR")["RR"] == 0.5

@@ -12,10 +12,13 @@ from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
+import polars as pl
 import pytest
 from samples import SHEET, qrels_text, random_case, run_text
 
 import searchjudge as sj
+from searchjudge.data.arrays import order_of
+from searchjudge.data.index import Index
 from searchjudge.render.columns import of_numbers
 from searchjudge.render.views import shown
 
@@ -336,3 +339,14 @@ def test_any_mapping_scores_as_a_dict_does(kind):
 
 def test_a_dict_that_changes_its_values_is_asked_for_them():
     assert sj.evaluate({"q": ["a"]}, {"q": Scaled(a=1.0, b=2.0)}, "RR").mean == {"RR": 1}
+
+
+def test_many_ids_are_found_as_a_dict_finds_them():
+    rng = np.random.default_rng(0)
+    query = np.concatenate([np.zeros(5000, int), rng.integers(0, 3000, 5000)])  # one query has most of them
+    pairs = list(dict.fromkeys(zip(query.tolist(), map(str, rng.integers(0, 20_000, 10_000)), strict=True)))
+    asked = pairs[::2] + [(query - 1, doc) for query, doc in pairs] + [(9999, "1")]
+    known, wanted = ((pl.Series([doc for _, doc in each]), np.array([at for at, _ in each])) for each in (pairs, asked))
+    rows = {pair: row for row, pair in enumerate(pairs)}
+    assert Index(*known).rows_of(*wanted).tolist() == [rows.get(pair, -1) for pair in asked]
+    assert order_of(query).tolist() == query.argsort(kind="stable").tolist()

@@ -177,11 +177,8 @@ def _average_over(
     measures: Sequence[Measure],
 ) -> None:
     """Set the runs' values to their means over the draws, each of which has a level for every row in `holes`."""
-    judgments, rankings = (
-        rankings[0].judgments,
-        [each.where(each.first_rank <= reach_of(measures)) for each in rankings],
-    )
-
+    judgments = rankings[0].judgments
+    rankings = [each.where(each.first_rank <= reach_of(measures)) for each in rankings]
     drawn = np.empty((len(rankings), len(measures), len(draws), judgments.query_count))
 
     def score(draw: int) -> None:

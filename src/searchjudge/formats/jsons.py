@@ -41,6 +41,8 @@ def looks_like_json(source: Source) -> bool:
 
 def is_lines(source: Source) -> bool:
     """Whether each line holds a record of its own."""
+    if re.match(r"\s*\[\s*\{", "\n".join(source.head[:200])):  # a list of records, whatever the file's name
+        return False
     if re.search(r"\.(jsonl|ndjson)(\.(gz|bz2|xz|zst|zip))?$", source.name, re.IGNORECASE):
         return True
     with source.open() as stream:

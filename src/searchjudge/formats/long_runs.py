@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import in_threads
+from searchjudge.data.arrays import in_threads, stretches
 from searchjudge.data.headers import PLACE, SHOWN
 from searchjudge.data.runs import BLOCK_ROWS, ORDER, Block, Run, TableRun
 from searchjudge.errors import InputError, Note, Place
@@ -126,7 +126,10 @@ def _parts(tables: Tables, reading: Reading) -> Iterator[tuple[Run, pl.DataFrame
 
     def one(read: Callable[[], Table]) -> tuple[dict[str, str], list[tuple[Run, pl.DataFrame, int]]]:
         table = read()
-        return table.roles, [_without_details(run) for run in runs_in(table, reading)]
+        runs = runs_in(table, reading)
+        if table.has("run") and stretches(table.frame["run"].drop_nulls())[0].n_unique() > len(runs):
+            raise _ReadWhole  # a run has nothing in this block but queries that found nothing
+        return table.roles, list(map(_without_details, runs))
 
     first = None
     for roles, parts in in_threads(one, tables()):

@@ -47,7 +47,7 @@ def _features(pool: Pool, labels: Array | None, like_open: Array | None) -> tupl
     heights = sparse.csr_array(
         (height, pool.run, np.append(first, len(height)).astype(np.int32)), (len(pool), pool.runs)
     )
-    parts = [slice(first, first + 20_000) for first in range(0, len(pool), 20_000)]
+    parts = [slice(start, start + 20_000) for start in range(0, len(pool), 20_000)]
     centre, together = np.zeros(pool.runs), np.zeros((pool.runs, pool.runs))
     for rows in (heights[part].toarray().astype(float) for part in parts):
         centre += rows.sum(axis=0) / len(pool)
@@ -195,10 +195,8 @@ class GradeModel:
             columns = np.dstack([self.coefficients[part], covariance @ shared + own]).astype(np.float32)
             rows = zip(self.slices[part], columns, strict=True)
             heights = np.vstack([self.features[each][is_open[each]] @ weights[:width] for each, weights in rows])
-            query, passed = (
-                np.arange(len(columns)).repeat(np.diff(starts)[part]),
-                np.ones((2, len(heights), half), bool),
-            )
+            query = np.arange(len(columns)).repeat(np.diff(starts)[part])
+            passed = np.ones((2, len(heights), half), bool)
             level = np.zeros(passed.shape, np.int8)
             for step in range(self.steps):
                 at_step = heights + columns[:, width + step][query]

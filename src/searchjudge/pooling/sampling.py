@@ -1,8 +1,6 @@
 """A random sample of the open pairs that needs no record of its own.
 
 A seeded hash puts the pool in a random order, in which the pairs that weigh more tend to come first. People judge
-import polars as pl
-import polars as pl
 from the top. The judged head of that order is then a probability sample, whoever judged it and when.
 
 That head also holds pairs that were judged before, for reasons that we cannot see. Those must not pass for the sample.
