@@ -1,17 +1,24 @@
 """Inputs and jobs that are unlike the usual ones, each beside its usual twin."""
 
+import compileall
+import math
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import openpyxl
 import polars as pl
 from harness import MEASURES, OURS, flags, process, side_by_side, table, verdict
 from scale import contest
 
+RELEASE = "314c6e6"  # the commit of version 0.1.0
+
 
 def _row(job, cost, usual, most=None, mib=None):
     ratio = cost.seconds / usual.seconds
     targets = [f"{most}x: {verdict(ratio <= most)}"] if most else []
     targets += [f"{mib:,.0f} MiB: {verdict(cost.mib < mib)}"] if mib else []
-    return [job, cost, usual, f"{ratio:.2f}x", ". ".join(targets)]
+    return [job, cost, usual, f"{math.ceil(100 * ratio) / 100:.2f}x", ". ".join(targets)]
 
 
 def _formats(setting):
@@ -30,13 +37,16 @@ def _formats(setting):
 
 def _estimates(setting):
     folder = contest(setting.folder / "estimated", 20, 5000, setting.seed)
-    plain, some = [OURS, "eval", folder / "a", folder / "runs"], [folder / "some", folder / "runs"]
-    for job, arguments, most in (
-        ("eval --unjudged estimate", ["eval", *some, "-m", "nDCG@10", "--unjudged", "estimate"], 3.3),
-        ("status", ["status", *some], 3.9),
+    archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=Path(__file__).parent.parent)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    compileall.compile_dir(folder / "src", quiet=2)
+    some = [folder / "some", folder / "runs"]
+    for job, arguments in (
+        ("eval --unjudged estimate", ["eval", *some, "-m", "nDCG@10", "--unjudged", "estimate"]),
+        ("status", ["status", *some]),
     ):
-        costs = side_by_side([OURS, *arguments], plain)
-        yield _row(f"`{job}`, 20 runs on 5,000 queries, beside `eval`", *costs, most, 600)
+        costs = side_by_side([OURS, *arguments], ["env", f"PYTHONPATH={folder / 'src'}", OURS, *arguments])
+        yield _row(f"`{job}`, 20 runs on 5,000 queries, beside version 0.1.0", *costs, 0.2, 600)
 
 
 def _many_runs(setting):
@@ -90,8 +100,7 @@ def _assessors(setting):
 def twins(setting):
     """## Beside the usual case
 
-    Whole processes, taken in turns. The ratio is of the first time to the second, so less is better. The targets for
-    estimates are a fifth of the ratios that version 0.1.0 has.
+    Whole processes, taken in turns. The ratio is of the first time to the second, so less is better.
     """
     parts = (_formats, _estimates, _many_runs, _per_query, _strays, _assessors)
     return table(["Job", "This", "The usual", "Ratio", "At most"], [row for part in parts for row in part(setting)])

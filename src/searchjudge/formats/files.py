@@ -194,13 +194,17 @@ class Source:
             place=Place(self.name, line),
         )
 
-    def blocks(self, key: Key | None = None) -> Iterator[bytes]:
-        """The text as blocks of whole lines. Neighbouring lines with the same `key` stay in one block."""
+    def blocks(self, key: Key | None = None, *, times: int = 1) -> Iterator[bytes]:
+        """The text as blocks of whole lines. Neighbouring lines with the same `key` stay in one block.
+
+        A format with long lines may ask for blocks of several `times` the usual size.
+        """
+        size = times * BLOCK_BYTES
         with self.open() as stream, step(f"Reading {os.path.basename(self.name)}") as reading:
             reading.total = None if self._is_packed else os.path.getsize(self.path)
             held: list[bytes] = []
             offset = unfinished = 0  # the bytes before the line that is being read, and that line's bytes so far
-            while data := stream.read(BLOCK_BYTES):
+            while data := stream.read(size):
                 reading.done += len(data)
                 data = data.replace(b"\r", b"\n") if self.line_end == b"\r" else data
                 end = data.rfind(b"\n") + 1
@@ -213,7 +217,7 @@ class Source:
                 offset, unfinished = (
                     (offset + unfinished + end, len(data) - end) if end else (offset, unfinished + len(data))
                 )
-                if len(data) == BLOCK_BYTES and (end := _last_stretch(data, end, key) if key and end else end):
+                if len(data) == size and (end := _last_stretch(data, end, key) if key and end else end):
                     yield b"".join([*held, memoryview(data)[:end]])
                     held, data = [], data[end:]
                 held.append(data)

@@ -90,7 +90,7 @@ def document(source: Source) -> Any:
 def pieces(source: Source, key: Key | None = None) -> Iterator[tuple[bytes, int]]:
     """Blocks of whole lines, each with the number of lines before it."""
     before = 0
-    for block in map(unix_lines, source.blocks(key)):
+    for block in map(unix_lines, source.blocks(key, times=2)):
         yield block, before
         before += count_lines(block)
 

@@ -43,7 +43,7 @@ def parts(source: Source) -> Iterator[pl.DataFrame]:
 
 def pieces(source: Source, key: str) -> Iterator[tuple[pl.DataFrame, int]]:
     """Blocks of rows, each with the number of rows before it. Neighbours with the same `key` stay in one block."""
-    start, (count, _), at_once = 0, shape(source), 3 * BLOCK_ROWS  # a row group is decoded once for each reading
+    start, (count, _), at_once = 0, shape(source), 4 * BLOCK_ROWS  # a row group is decoded once for each reading
     with _scanned(source) as table:
         while start < count:
             rows = table.slice(start, at_once).collect()
@@ -52,7 +52,7 @@ def pieces(source: Source, key: str) -> Iterator[tuple[pl.DataFrame, int]]:
             if len(starts) == 1:
                 at_once *= 2
                 continue
-            for part in portions(starts):
+            for part in portions(starts // 2):  # of twice the usual size, since no text is held beside them
                 first, end = int(starts[part.start]), int(starts[part.stop])
                 yield rows[first:end], start + first
             start += int(starts[-1])

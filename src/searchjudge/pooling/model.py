@@ -65,8 +65,8 @@ def _features(pool: Pool, labels: Array | None, like_open: Array | None) -> tupl
     features = np.empty((len(pool), len(columns) + directions.shape[1]), np.float32)
     for at, (_, values) in enumerate(columns):
         features[:, at] = values
-    for part in parts:
-        features[part, len(columns) :] = heights[part] @ directions - centre @ directions
+    for part, along in zip(parts, in_threads(lambda part: heights[part] @ directions, parts), strict=True):
+        features[part, len(columns) :] = along - centre @ directions
     return features, [*(kind for kind, _ in columns), *["runs"] * directions.shape[1]]
 
 
