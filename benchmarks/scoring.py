@@ -96,8 +96,9 @@ def in_process(setting):
     """## In one process
 
     For dicts, both sides start from the judgments and run as pytrec_eval parses them. It takes no other mapping, so it
-    keeps those. The randomisation test starts from per-query scores on both sides,
-    with 10,000 draws for each of the 666 pairs, after ranx has compiled itself.
+    keeps those. Ours waits on memory, so its time on `small` can double on a machine whose cache is shared and busy.
+    The randomisation test starts from per-query scores on both sides, with 10,000 draws for each of the 666 pairs,
+    after ranx has compiled itself.
     """
     rows = []
 

@@ -4,7 +4,7 @@ import os
 import struct
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import chain, islice
@@ -45,6 +45,13 @@ def floats(values: Iterable[Any]) -> Array:
     """Numbers as an array, nearly twice as fast as np.fromiter. Anything else raises struct.error."""
     values = values if isinstance(values, list) else tuple(values)
     return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
+
+
+def values_of(dicts: Sequence[dict[Any, Any]]) -> Array:
+    """The same for the values of some dicts, end to end. Long ones go one by one, each while it is in the cache."""
+    if len(dicts) < 2 or sum(map(len, dicts[:10])) < 50 * len(dicts[:10]):
+        return floats(joined(map(dict.values, dicts)))
+    return np.concatenate([floats(dict.values(each)) for each in dicts])
 
 
 def joined(parts: Iterable[Iterable[T]]) -> list[T]:

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from searchjudge.data.arrays import Array, descending, distinct, floats, in_threads, joined, spans, starts_of
+from searchjudge.data.arrays import Array, descending, distinct, floats, in_threads, joined, spans, starts_of, values_of
 from searchjudge.data.index import grouped, hash_ids, pair_keys
 from searchjudge.errors import InputError, Note, quoted
 from searchjudge.progress import counting
@@ -203,7 +203,7 @@ class MappingRun(Run):
     def scores(self, results: list[dict[Any, Any]]) -> Array:
         """The scores of some of this run's queries, end to end."""
         try:
-            scores = floats(joined(map(dict.values, results)))
+            scores = values_of(results)
             if not np.count_nonzero(scores != scores):
                 return scores
         except (struct.error, OverflowError):

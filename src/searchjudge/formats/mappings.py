@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from searchjudge.choices import Contents
-from searchjudge.data.arrays import floats, joined
+from searchjudge.data.arrays import joined, values_of
 from searchjudge.data.judgments import Judgments
 from searchjudge.data.places import source_column
 from searchjudge.data.retrieved import is_reply
@@ -148,7 +148,7 @@ def plain_judgments(data: Mapping[Any, Any], name: str) -> Judgments | None:
     docs = joined(map(dict.keys, entries))
     try:
         ids = pl.Series(docs, dtype=pl.String)
-        grades = floats(joined(map(dict.values, entries)))
+        grades = values_of(entries)
     except (TypeError, struct.error, OverflowError):
         return None
     if ids.has_nulls() or not np.isfinite(grades).all():

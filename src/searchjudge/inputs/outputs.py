@@ -21,10 +21,15 @@ def files_among(arguments: Iterable[object], options: Options | None = None) -> 
 def _files(given: object, levels: int = 2) -> Iterator[FilePath]:
     if isinstance(given, dict | list | tuple | Mapping):
         members = given.values() if isinstance(given, dict | Mapping) else given
-        may_name_files = levels and 0 < len(given) <= MOST_INPUTS and set(map(type, members)) != {dict}
-        if may_name_files and (levels == 2 or any(_files(next(iter(members)), 0))):  # not a look at each id
-            for each in members:
-                yield from _files(each, levels - 1)
+        if not levels or not 0 < len(given) <= MOST_INPUTS:
+            return
+        first = next(iter(members))
+        if levels == 2:
+            may_name_files = type(first) is not dict or set(map(type, members)) != {dict}
+        else:  # not a look at each id
+            may_name_files = not isinstance(first, float | int) and any(_files(first, 0))
+        for each in members if may_name_files else ():
+            yield from _files(each, levels - 1)
     elif isinstance(given, str) and given == "-":
         yield "/dev/stdin"
     elif isinstance(given, str | os.PathLike):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import compress, repeat
+from itertools import compress, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -179,14 +179,18 @@ def _look_up_judged(judgments: Judgments, results: list[dict[Any, Any]], places:
     ids = judgments.doc_list
     is_one_stretch = len(row) and row[-1] - row[0] == len(row) - 1 and (len(results) == 1 or (np.diff(row) == 1).all())
     docs = ids[row[0] : row[-1] + 1] if is_one_stretch else list(map(ids.__getitem__, row.tolist()))
-    dicts = np.fromiter(results, object, len(results))[query].tolist()
-    score = _scores_of(dicts, docs)  # NaN where the dict lacks the id
+    holders = np.fromiter(results, object, len(results))
+    if len(row) > 100 * len(results):
+        edges = pairwise(starts_of(judged_counts).tolist())
+        score = np.concatenate(
+            [_many_scores(each, docs[slice(*own)]) for each, own in zip(results, edges, strict=True)]
+        )
+    else:
+        score = _scores_of(holders[query].tolist(), docs)  # NaN where the dict lacks the id
     numeric = judgments.remembered("numeric", lambda: _look_like_integers(judgments.docs))
     if numeric is not None and len(again := (np.isnan(score) & numeric[row]).nonzero()[0]):  # "7" may be held as 7
         score = score.copy()
-        score[again] = _scores_of(
-            map(dicts.__getitem__, again.tolist()), map(int, map(docs.__getitem__, again.tolist()))
-        )
+        score[again] = _scores_of(holders[query[again]].tolist(), map(int, map(docs.__getitem__, again.tolist())))
     found = (~np.isnan(score)).nonzero()[0]
     return row[found], query[found], score[found]
 
@@ -200,6 +204,12 @@ def _look_like_integers(ids: pl.Series) -> Array | None:
 
 def _scores_of(dicts: Iterable[dict[Any, Any]], docs: Iterable[object]) -> Array:
     return floats(map(dict.get, dicts, docs, repeat(np.nan)))
+
+
+def _many_scores(scores: dict[Any, Any], docs: list[str]) -> Array:
+    if len(scores) < 10 * len(docs):  # going through it in order first brings it into the cache, and halves the time
+        list(dict.keys(scores))
+    return _scores_of(repeat(scores), docs)
 
 
 def _first_with(scores: Array, wanted: Array, low: Array, end: Array) -> Array:
