@@ -247,7 +247,7 @@ def measures(setting):
         inputs = load(qrels, run, Reading(Options(subtopics=True)))
         ranked = join(inputs.judgments, inputs.runs[0]).ranked
         costs = {}
-        for label, definition in DEFINITIONS.items():
+        for label, definition in (each for each in DEFINITIONS.items() if not each[1].evidence):
             measure = parse(label + ("@0.5" if definition.at != "k" else "@20" * definition.subtopics))
             costs[label] = call(
                 lambda measure=measure, ranked=ranked: measure(
