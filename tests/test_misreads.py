@@ -170,6 +170,30 @@ def test_objects_of_other_libraries():
         assert sj.evaluate(GOLD, run, "RR")["RR"] == 0.5
 
 
+@pytest.mark.parametrize("ids", [("doc-1", "doc-2"), (11, 12)])
+@pytest.mark.parametrize("own_score", [{}, {"score": 1.0}])
+def test_an_object_beside_its_score_keeps_its_whole_id(ids, own_score):
+    hits = [(SimpleNamespace(id=doc, **own_score), score) for doc, score in zip(ids, (0.9, 0.5), strict=True)]
+    assert sj.evaluate({"q": [ids[1]]}, {"q": hits}, "RR")["RR"] == 0.5
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_only_some_rows_of_results_have_scores(step):
+    rows = [
+        {"query": "q", "retrieved": [{"id": "a"}, {"id": "b"}]},
+        {"query": "r", "retrieved": [{"id": "a", "score": 2}, {"id": "b", "score": 1}]},
+    ]
+    assert sj.evaluate({"q": ["b"], "r": ["b"]}, rows[::step], "RR")["RR"] == 0.5
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("ungraded", [{"id": "z", "grade": None}, {"id": "z"}])
+def test_a_record_with_no_grade_makes_nothing_relevant(step, ungraded):
+    gold = [ungraded, {"id": "a", "grade": 0}, {"id": "b", "grade": 1}][::step]
+    for given in ({"q": gold}, [{"query": "q", "gold": gold}], {"q": gold, "r": [{"id": "z", "grade": None}]}):
+        assert sj.evaluate(given, {"q": ["z", "a", "b"], "r": ["z"]}, "RR")["RR"] == pytest.approx(1 / 3)
+
+
 def test_matrices_as_scikit_learn_takes_them():
     """The example in the documentation of its ndcg_score."""
     labels, scores = np.array([[10, 0, 0, 1, 5]]), np.array([[0.1, 0.2, 0.3, 4, 70]])

@@ -114,7 +114,7 @@ def _flattened(data: Mapping[Any, Any], name: str) -> pl.DataFrame:
     else:
         plain = set(map(type, entries)) <= {list, tuple, set}
         if not plain or not set(map(type, map(next, map(iter, entries), repeat("")))) <= _LOOKED_UP:
-            entries = [[] if entry is None else items_of(entry) for entry in entries]
+            entries = [[] if entry is None else items_of(entry, unnumbered=1) for entry in entries]
             docs = joined(entries)
             if tuple in set(map(type, docs)):
                 pairs = [item if isinstance(item, tuple) else (item, 1) for item in docs]

@@ -99,8 +99,8 @@ def _lists(name: str, cells: list[Any]) -> pl.Series:
     return rows.join(grouped, on="owner", how="left", maintain_order="left")[name]
 
 
-def items_of(cell: Any) -> list[Any]:
-    """One query's documents, as ids or as (id, number)."""
+def items_of(cell: Any, unnumbered: int | None = None) -> list[Any]:
+    """One query's documents, as ids or as (id, number). Records with no field for a number get `unnumbered`."""
     if is_reply(cell) or is_frame(cell):
         return [result_from(each).doc for each in items_in(cell)]
     if isinstance(cell, Mapping):
@@ -115,23 +115,29 @@ def items_of(cell: Any) -> list[Any]:
     if items and _is_object(items[0]):
         items = list(map(_fields_of, items))
     if items and isinstance(items[0], Mapping):
-        items = [
-            {**(item.get("metadata") or {}), **{key: each for key, each in item.items() if each is not None}}
-            for item in items
-            if isinstance(item, Mapping)
-        ]
-        keys = list(items[0])
-        roles = columns.roles_of(keys)
-        if "doc" not in roles or plain(keys[roles["doc"]]) == "title":
-            raise InputError(f"The result {quoted(items[0])} has no id. Give it a doc_id.", kind="missing")
-        number = roles.get("grade", roles.get("score"))
-        docs = [item.get(keys[roles["doc"]]) for item in items]
-        return docs if number is None else list(zip(docs, (item.get(keys[number]) for item in items), strict=True))
+        return _pairs_of([item for item in items if isinstance(item, Mapping)], unnumbered)
     if items and isinstance(items[0], tuple | list):
         if not all(map(_is_pair, items)):
             return [list(item) if isinstance(item, tuple) else item for item in items]
         return [(items_of([doc])[0][0] if _is_object(doc) else doc, number) for doc, number in items]
     return items
+
+
+def _pairs_of(records: list[Mapping[str, Any]], unnumbered: int | None) -> list[tuple[Any, Any]]:
+    filled = [
+        {**(record.get("metadata") or {}), **{key: each for key, each in record.items() if each is not None}}
+        for record in records
+    ]
+    keys = list(filled[0])
+    roles = columns.roles_of(keys)
+    if "doc" not in roles or plain(keys[roles["doc"]]) == "title":
+        raise InputError(f"The result {quoted(filled[0])} has no id. Give it a doc_id.", kind="missing")
+    number = roles.get("grade", roles.get("score"))
+    every_key = list(dict.fromkeys(chain(keys, *records)))
+    if "grade" not in roles and every_key != keys:  # the first record may be one that is not graded yet
+        number = columns.roles_of(every_key).get("grade", number)
+    doc = keys[roles["doc"]]
+    return [(each.get(doc), unnumbered if number is None else each.get(every_key[number])) for each in filled]
 
 
 def _is_pair(item: Any) -> bool:
